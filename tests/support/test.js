@@ -1,0 +1,12 @@
+import { test as nodeTest } from "node:test";
+
+/** The runtime that runs this suite: "deno", "bun" or "node". */
+export const runtime = "Deno" in globalThis ? "deno" : "Bun" in globalThis ? "bun" : "node";
+
+// The limit only turns a hang into a failure. Bun's own, 5 s, is too near a slow machine's pace.
+const HANG_MS = 90_000;
+
+/** Declares a test. `skip` is a reason that names the runtime. */
+export function test(name, body, { skip = false } = {}) {
+  nodeTest(name, { timeout: HANG_MS, skip }, () => body());
+}
