@@ -1,0 +1,101 @@
+// npm test [-- FILTER...]: runs the test files whose path contains a filter, on every runtime.
+import { spawnSync } from "node:child_process";
+import {
+  closeSync,
+  existsSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import { install, root, runtimes, sourceEnv } from "./toolchain.js";
+
+const HANG_SECONDS = Number(process.env.TEST_HANG_SECONDS ?? 600);
+
+// Each runner writes a JUnit report to be counted, and text to be shown if anything fails.
+const RUNNERS = {
+  deno: (report) => ["test", "-A", "--reporter=dot", `--junit-path=${report}`],
+  bun: (report) => ["test", "--only-failures", "--reporter=junit", `--reporter-outfile=${report}`],
+  node: (report) => [
+    "--test",
+    "--test-reporter=spec",
+    "--test-reporter-destination=stdout",
+    "--test-reporter=junit",
+    `--test-reporter-destination=${report}`,
+  ],
+};
+
+function findTests(filters) {
+  const slashes = (path) => path.replaceAll("\\", "/");
+  return readdirSync(join(root, "tests"), { recursive: true })
+    .map((path) => `./tests/${slashes(path)}`)
+    .filter((path) => path.endsWith(".test.js"))
+    .filter((path) => filters.length === 0 || filters.some((part) => path.includes(slashes(part))))
+    .sort();
+}
+
+function count(report) {
+  const counts = { passed: 0, failed: 0, skipped: 0 };
+  const xml = existsSync(report) ? readFileSync(report, "utf8") : "";
+  for (const entry of xml.split("<testcase ").slice(1)) {
+    if (/<(failure|error)\b/.test(entry)) counts.failed++;
+    else if (/<skipped\b/.test(entry)) counts.skipped++;
+    else counts.passed++;
+  }
+  return counts;
+}
+
+/** What went wrong that the runner's own report does not show, if anything. */
+function findFault({ error, signal, status }, { passed, failed, skipped }) {
+  if (error?.code === "ETIMEDOUT") return `the runner was stopped after ${HANG_SECONDS} s`;
+  if (error) return error.message;
+  if (status !== 0 && failed === 0) return `the runner exited with ${signal ?? status}`;
+  if (passed + failed + skipped === 0) return "the runner ran no test";
+}
+
+function runSuite(name, files, scratch) {
+  const report = join(scratch, `${name}.xml`);
+  const log = join(scratch, `${name}.log`);
+  // A file, because a process that a test leaks would hold a pipe open.
+  const output = openSync(log, "a");
+  const start = performance.now();
+  process.stdout.write(`${name}: `);
+  const exit = spawnSync(runtimes[name].binary, [...RUNNERS[name](report), ...files], {
+    cwd: root,
+    env: { ...sourceEnv, NO_COLOR: "1" },
+    stdio: ["ignore", output, output],
+    timeout: HANG_SECONDS * 1000,
+  });
+  closeSync(output);
+
+  const counts = count(report);
+  const fault = findFault(exit, counts);
+  if (fault) counts.failed++;
+  const seconds = ((performance.now() - start) / 1000).toFixed(1);
+  console.log(
+    `${counts.passed} ok, ${counts.failed} not ok, ${counts.skipped} skipped (${seconds} s)`,
+  );
+  if (counts.failed > 0) console.log(readFileSync(log, "utf8").replace(/^\s*✔.*\n/gm, ""));
+  if (fault) console.log(`${name}: ${fault}`);
+  return counts;
+}
+
+install();
+const filters = process.argv.slice(2);
+const files = findTests(filters);
+const scratch = mkdtempSync(join(tmpdir(), "executor-test-"));
+if (files.length === 0) {
+  console.log(`Cannot run tests: no file matches "${filters.join('" or "')}"`);
+}
+const results = files.length === 0
+  ? [{ passed: 0, failed: 1 }]
+  : Object.keys(RUNNERS).map((name) => runSuite(name, files, scratch));
+rmSync(scratch, { recursive: true });
+
+const total = (key) => results.reduce((sum, counts) => sum + counts[key], 0);
+console.log(`${total("passed")} passed, ${total("failed")} failed`);
+process.exitCode = total("failed") === 0 ? 0 : 1;
