@@ -1,0 +1,33 @@
+import type { MessagePort } from "node:worker_threads";
+import type { Runtime } from "./runtime.ts";
+import type { StartData } from "./thread_start.ts";
+
+/** One worker to start, and where to report what becomes of it. */
+export interface Launch {
+  readonly url: string;
+  readonly name: string;
+  readonly options: object;
+  readonly startData: StartData;
+  /** The ports in `startData`. */
+  readonly transferList: MessagePort[];
+  /** Closes when the thread has ended, for a runtime whose workers have no event for that. */
+  readonly lifeline: MessagePort;
+  /** Takes the error that is ending the thread. */
+  onError(cause: unknown): void;
+  /** Says that the thread has ended. */
+  onEnd(exitCode?: number): void;
+}
+
+/** All that differs between runtimes on the pool's side. */
+export interface Backend {
+  readonly runtime: Runtime;
+  /** The runtime's own worker options that a user may set. */
+  readonly optionNames: readonly string[];
+  /** The `stopTime` of its threads. */
+  readonly stopTime: number;
+  /** Starts a worker that does not hold the process. */
+  start(launch: Launch): { terminate(): unknown };
+}
+
+/** The `stopTime` where `terminate` stops any JavaScript, and only a native call can outlast it. */
+export const NATIVE_CALL_STOP_TIME = 10_000;

@@ -1,0 +1,72 @@
+import { toModuleUrl } from "../task/module_url.ts";
+import type { Backend } from "./backend.ts";
+import { RUNTIME } from "./runtime.ts";
+
+/** The options that every built-in thread factory takes. */
+export interface ThreadFactoryOptions {
+  /**
+   * Names each thread. `index` counts the pool's threads from 1, and `core` says whether the pool
+   * was below its core size. The default name is `<pool name>-thread-<index>`.
+   */
+  readonly name?: (thread: { readonly index: number; readonly core: boolean }) => string;
+  /**
+   * The module that each thread starts with, as a URL, a URL string or an absolute path. It must
+   * be, or statically import, `@threadpool/executor/worker`. Only a bundled program needs it.
+   */
+  readonly workerUrl?: string | URL;
+}
+
+/** A factory's options, checked and split by who reads them. */
+export interface ThreadSettings {
+  readonly name: ThreadFactoryOptions["name"];
+  readonly workerUrl: string | undefined;
+  /** What goes to the runtime's `Worker`. */
+  readonly workerOptions: object;
+}
+
+/**
+ * Checks the options given to `owner`, which may include those in `known`, and keeps for the
+ * runtime those in `used`.
+ */
+export function readThreadOptions(
+  owner: string,
+  options: ThreadFactoryOptions,
+  known: readonly string[],
+  used: readonly string[] = known,
+): ThreadSettings {
+  if (typeof options !== "object" || options === null) {
+    throw new TypeError(
+      `Cannot create ${owner}: its options are ${String(options)}; pass an object or nothing`,
+    );
+  }
+  const { name, workerUrl, ...rest } = options;
+  const unknown = Object.keys(rest).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    const names = ["name", "workerUrl", ...new Set(known)].join(", ");
+    throw new TypeError(`Cannot create ${owner}: "${unknown}" is not an option; use ${names}`);
+  }
+  if (name !== undefined && typeof name !== "function") {
+    throw new TypeError(
+      `Cannot create ${owner}: name is of type ${typeof name}; pass a function such as ({ index }) => "io-" + index`,
+    );
+  }
+  return {
+    name,
+    workerUrl: workerUrl === undefined ? undefined : toModuleUrl(workerUrl, "workerUrl"),
+    workerOptions: Object.fromEntries(Object.entries(rest).filter(([key]) => used.includes(key))),
+  };
+}
+
+/** Checks the options of a runtime's own factory, and that this is its runtime. */
+export function readRuntimeOptions(
+  backend: Backend,
+  options: ThreadFactoryOptions,
+): ThreadSettings {
+  const owner = `a ${backend.runtime}ThreadFactory`;
+  if (backend.runtime !== RUNTIME) {
+    throw new TypeError(
+      `Cannot create ${owner}: this program runs on ${RUNTIME}; use ${RUNTIME}ThreadFactory, or Executors.defaultThreadFactory() on any runtime`,
+    );
+  }
+  return readThreadOptions(owner, options, backend.optionNames);
+}

@@ -1,0 +1,16 @@
+/**
+ * The module that a pool's threads start with. Anywhere else, importing it does nothing.
+ *
+ * A bundled program builds it as a file of its own, and gives that file to its thread factory as
+ * `workerUrl`.
+ *
+ * @module
+ */
+
+import { enterThread } from "../thread/thread_inside.ts";
+import { runThread } from "./run_thread.ts";
+
+/** The URL of this module, which a thread starts with unless its factory has a `workerUrl`. */
+export const ENTRY_URL: string = import.meta.url;
+
+enterThread(runThread);
