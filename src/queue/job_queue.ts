@@ -1,0 +1,56 @@
+import type { Job } from "../task/job.ts";
+import type { BlockingQueue } from "./blocking_queue.ts";
+import type { JobLine } from "./job_line.ts";
+
+/** A queue as a pool uses it. */
+export interface JobQueue extends BlockingQueue<Job> {
+  /** Milliseconds until it is worth polling again, after `poll` held a job back. */
+  retryDelay(): number;
+}
+
+/** A line of jobs with a capacity. */
+export class BoundedQueue implements JobQueue {
+  readonly line: JobLine;
+  /** Below the current size it drops nothing, and refuses jobs until there is room. */
+  capacity: number;
+  /** Whether a job stays until its time has come. */
+  readonly delays: boolean;
+
+  constructor(line: JobLine, capacity: number, delays = false) {
+    this.line = line;
+    this.capacity = capacity;
+    this.delays = delays;
+  }
+
+  get size(): number {
+    return this.line.size;
+  }
+
+  get remainingCapacity(): number {
+    return Math.max(0, this.capacity - this.line.size);
+  }
+
+  offer(job: Job): boolean {
+    if (this.line.size >= this.capacity) return false;
+    if (this.delays) job.extend().dueAt ??= job.clock.now();
+    this.line.add(job);
+    return true;
+  }
+
+  poll(): Job | undefined {
+    return this.delays && this.retryDelay() > 0 ? undefined : this.line.take();
+  }
+
+  remove(job: Job): boolean {
+    return this.line.remove(job);
+  }
+
+  retryDelay(): number {
+    const job = this.line.peek();
+    return job === undefined ? Infinity : job.extras!.dueAt! - job.clock.now();
+  }
+
+  [Symbol.iterator](): Iterator<Job> {
+    return this.line[Symbol.iterator]();
+  }
+}

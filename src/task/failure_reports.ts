@@ -1,0 +1,38 @@
+import process from "node:process";
+
+/** Prints a failure. It is the default `uncaughtExceptionHandler`. */
+export function logFailure(
+  error: unknown,
+  { threadName, task }: { threadName?: string; task?: { name: string } },
+): void {
+  const what = task === undefined ? "Uncaught error" : `Uncaught error of task "${task.name}"`;
+  // A name may hold a percent sign, so it must not be the format.
+  console.error(
+    "%s",
+    threadName === undefined ? `${what}:` : `${what} in thread "${threadName}":`,
+    error,
+  );
+}
+
+/** How to report each failure that nobody has read yet. */
+const unread = new Map<object, () => void>();
+const collected = new FinalizationRegistry<object>((key) => unread.get(key)?.());
+let listensForExit = false;
+
+/** Calls `report` when `holder` is collected or the process exits, unless `key` is forgotten first. */
+export function watchUnreadFailure(key: object, holder: object, report: () => void): void {
+  unread.set(key, report);
+  collected.register(holder, key, key);
+  if (listensForExit) return;
+  listensForExit = true;
+  process.on("exit", reportUnreadFailures);
+}
+
+/** The failure has been read, or reported. */
+export function forgetFailure(key: object): void {
+  if (unread.delete(key)) collected.unregister(key);
+}
+
+function reportUnreadFailures(): void {
+  for (const report of unread.values()) report();
+}

@@ -1,0 +1,34 @@
+/** Says which function a task calls, in a form that any thread can load. */
+export interface Definition {
+  /** The export's name, or the function's own. */
+  readonly name: string;
+  /** The URL of the module that exports the function, unless it is sent as source. */
+  readonly module?: string;
+  readonly source?: string;
+}
+
+/** A function that tasks call, shared by all the calls of it. */
+export interface Target {
+  readonly definition: Definition;
+  /** Equal for two targets exactly when they load the same function under the same name. */
+  readonly key: string;
+  /** The table that last looked this target up, and its answer. Saves a hash lookup per task. */
+  lastTable: number;
+  lastId: number;
+}
+
+/** Makes the target for a definition. */
+export function newTarget(definition: Definition): Target {
+  const { name, module, source } = definition;
+  return { definition, key: JSON.stringify([name, module, source]), lastTable: 0, lastId: 0 };
+}
+
+/** How many functions a cache by source holds. Programs can make them without end. */
+const CACHED_SOURCES = 1024;
+
+/** Adds to a cache that is keyed by source, and keeps it bounded. */
+export function cacheBySource<T>(cache: Map<string, T>, source: string, value: T): T {
+  if (cache.size >= CACHED_SOURCES) cache.clear();
+  cache.set(source, value);
+  return value;
+}

@@ -1,0 +1,25 @@
+// What a thread must know about a task besides its function and arguments.
+
+/** The task's values are streamed. */
+export const STREAMS = 1;
+/** Somebody listens to the task's progress. */
+export const REPORTS_PROGRESS = 2;
+/** The pool wants to know when the task starts and ends. */
+export const TIMED = 4;
+/** The fields of an {@linkcode Envelope} follow the last argument. */
+export const HAS_ENVELOPE = 8;
+
+/** Settings that travel with a task's arguments. */
+export interface Envelope {
+  readonly context: unknown;
+  readonly timeout: number;
+}
+
+const NO_ENVELOPE: Envelope = { context: undefined, timeout: Infinity };
+
+/** Takes the envelope off the end of decoded arguments. */
+export function openEnvelope(args: unknown[], flags: number): Envelope {
+  if ((flags & HAS_ENVELOPE) === 0) return NO_ENVELOPE;
+  const timeout = args.pop() as number;
+  return { context: args.pop(), timeout };
+}
