@@ -42,7 +42,8 @@ function count(report) {
   const counts = { passed: 0, failed: 0, skipped: 0 };
   const xml = existsSync(report) ? readFileSync(report, "utf8") : "";
   for (const entry of xml.split("<testcase ").slice(1)) {
-    if (/<(failure|error)\b/.test(entry)) counts.failed++;
+    // Node lists a file as a passed test when it ended before any test reported.
+    if (/<(failure|error)\b|^name="[^"]*\.test\.js"/.test(entry)) counts.failed++;
     else if (/<skipped\b/.test(entry)) counts.skipped++;
     else counts.passed++;
   }
@@ -79,7 +80,9 @@ function runSuite(name, files, scratch) {
   console.log(
     `${counts.passed} ok, ${counts.failed} not ok, ${counts.skipped} skipped (${seconds} s)`,
   );
-  if (counts.failed > 0) console.log(readFileSync(log, "utf8").replace(/^\s*✔.*\n/gm, ""));
+  if (counts.failed > 0) {
+    console.log(readFileSync(log, "utf8").replace(/^\s*✔(?!.*\.test\.js).*\n/gm, ""));
+  }
   if (fault) console.log(`${name}: ${fault}`);
   return counts;
 }

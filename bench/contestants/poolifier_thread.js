@@ -1,0 +1,4 @@
+import { ThreadWorker } from "poolifier";
+import * as jobs from "../jobs.js";
+
+export default new ThreadWorker({ ...jobs });
