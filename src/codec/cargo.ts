@@ -1,0 +1,326 @@
+import { Buffer } from "node:buffer";
+import { isArrayBuffer, isSharedArrayBuffer } from "node:util/types";
+import * as format from "./format.ts";
+import { describe, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
+import type { Attachments, Writer } from "./writer.ts";
+
+/** One mention of unshared memory in the value: a buffer, or a view of one. */
+interface Use {
+  readonly buffer: ArrayBuffer;
+  readonly view: ArrayBufferView | undefined;
+  readonly start: number;
+  readonly end: number;
+  /** Whether it needs all of the buffer. */
+  readonly isWhole: boolean;
+  /** Where its place is to be patched in. */
+  readonly position: number;
+}
+
+/** How much a Cargo held at some moment. */
+export type CargoMark = readonly [uses: number, values: number, bytes: number];
+
+// The size that an attachment counts as when its own is unknown.
+const NOMINAL_BYTES = 256;
+// A Buffer pool may be a little longer than `Buffer.poolSize`, to align its start.
+const POOL_SLACK_BYTES = 64;
+
+const typedArrayName = Object.getOwnPropertyDescriptor(
+  Object.getPrototypeOf(Uint8Array.prototype),
+  Symbol.toStringTag,
+)!.get as (this: unknown) => string | undefined;
+
+/**
+ * The memory and the attachments of one message. How a buffer travels depends on every view of it
+ * in the value, so that is decided at the end, and nothing is moved until nothing can be refused.
+ */
+export class Cargo {
+  readonly #writer: Writer;
+  readonly #portable: boolean;
+  readonly #uses: Use[] = [];
+  /** What the user asked to move. */
+  #listed: Set<object> | undefined = undefined;
+  #values: unknown[] | undefined = undefined;
+  #indexes: Map<unknown, number> | undefined = undefined;
+  /** Copies made here, which the port can move. */
+  #copies: object[] | undefined = undefined;
+  #bytes = 0;
+
+  constructor(writer: Writer, portable: boolean, transfer?: readonly object[]) {
+    this.#writer = writer;
+    this.#portable = portable;
+    if (transfer !== undefined) { for (const object of transfer) this.#list(object); }
+  }
+
+  isListed(object: object): boolean {
+    return this.#listed !== undefined && this.#listed.has(object);
+  }
+
+  /** Writes `value` as an attachment. `original` is what it stands for, if it is a copy. */
+  writeAttached(value: unknown, original: unknown = value): void {
+    if (this.#portable) throw unportable(describe(original as object));
+    this.#writer.head(format.ATTACHED, this.#attach(value, original));
+  }
+
+  /** Writes `object` if it is attached already. */
+  writeIfAttached(object: object): boolean {
+    const index = this.#indexes?.get(object);
+    if (index !== undefined) this.#writer.head(format.ATTACHED, index);
+    return index !== undefined;
+  }
+
+  writeBuffer(buffer: ArrayBuffer): void {
+    checkAttached(buffer);
+    this.#writer.word(format.BUFFER);
+    this.#use(buffer, undefined, 0, buffer.byteLength);
+  }
+
+  writeView(view: ArrayBufferView): void {
+    const writer = this.#writer;
+    const buffer = view.buffer;
+    const isShared = !(buffer instanceof ArrayBuffer) && isSharedArrayBuffer(buffer);
+    if (isShared && this.#portable) throw unportable(`${describe(view)} of a SharedArrayBuffer`);
+    const byteLength = byteLengthOf(view);
+    const start = view.byteOffset;
+    writer.head(format.VIEW, viewKind(view));
+    if (isShared) writer.word(~this.#attach(buffer, buffer));
+    else this.#use(buffer as ArrayBuffer, view, start, start + byteLength);
+    writer.float(start);
+    writer.float(tracksLength(view) ? format.TRACKS_LENGTH : byteLength / elementSize(view));
+  }
+
+  mark(): CargoMark {
+    return [this.#uses.length, this.#values?.length ?? 0, this.#bytes];
+  }
+
+  rewind([uses, values, bytes]: CargoMark): void {
+    this.#uses.length = uses;
+    this.#bytes = bytes;
+    if (this.#values === undefined || this.#values.length === values) return;
+    this.#values.length = values;
+    for (const [original, index] of this.#indexes ?? []) {
+      if (index >= values) this.#indexes!.delete(original);
+    }
+  }
+
+  /** Writes the memory blocks, then moves what was listed. */
+  finish(): Attachments | undefined {
+    const uses = this.#uses;
+    if (uses.length === 1) this.#place(uses);
+    else if (uses.length > 1) { for (const group of groupByBuffer(uses)) this.#place(group); }
+    this.#writer.align();
+    const transfer = this.#copies;
+    const moved = this.#listed === undefined ? undefined : this.#move(this.#listed);
+    const values = this.#values;
+    if (values === undefined || values.length === 0) return undefined;
+    return { values, transfer: [...transfer ?? [], ...moved ?? []], bytes: this.#bytes };
+  }
+
+  #list(object: object): void {
+    if (typeof object !== "object" || object === null) {
+      throw untransferable(object === null ? "null" : `a value of type ${typeof object}`);
+    }
+    if (this.#portable) {
+      throw new Refusal(
+        `${
+          describe(object)
+        } is listed in transfer, and nothing can be moved out of this process; ` +
+          "remove the transfer option",
+      );
+    }
+    if (ArrayBuffer.isView(object)) {
+      // Moving the buffer under a part would take the memory of its neighbours.
+      if (byteLengthOf(object) !== object.buffer.byteLength) return;
+      object = object.buffer;
+    }
+    if (isSharedArrayBuffer(object)) return;
+    if (isArrayBuffer(object)) {
+      checkAttached(object);
+      if (object === Buffer.allocUnsafe(1).buffer) return;
+    }
+    (this.#listed ??= new Set()).add(object);
+  }
+
+  #use(buffer: ArrayBuffer, view: ArrayBufferView | undefined, start: number, end: number): void {
+    const isWhole = end - start === buffer.byteLength ||
+      (view !== undefined && buffer.resizable && tracksLength(view));
+    this.#uses.push({ buffer, view, start, end, isWhole, position: this.#writer.position });
+    this.#writer.word(0);
+  }
+
+  #attach(value: unknown, original: unknown): number {
+    const isObject = typeof original === "object";
+    const known = isObject ? this.#indexes?.get(original) : undefined;
+    if (known !== undefined) return known;
+    const index = (this.#values ??= []).push(value) - 1;
+    if (isObject) (this.#indexes ??= new Map()).set(original, index);
+    if (typeof value === "string") this.#bytes += value.length;
+    else this.#bytes += isArrayBuffer(value) ? value.byteLength : NOMINAL_BYTES;
+    return index;
+  }
+
+  /** Decides how the uses of one buffer travel. */
+  #place(uses: Use[]): void {
+    const buffer = uses[0].buffer;
+    let isWhole = false;
+    for (const use of uses) {
+      // A getter that ran after the use was met may have done this.
+      if (use.end > buffer.byteLength) throw uncopyable("a buffer that shrank while it was read");
+      isWhole ||= use.isWhole;
+    }
+    if (this.isListed(buffer) && (isWhole || !mayBePooled(uses))) {
+      return this.#point(uses, ~this.#attach(buffer, buffer), 0);
+    }
+    this.#listed?.delete(buffer);
+    if (isWhole) {
+      const limit = buffer.resizable ? buffer.maxByteLength : format.FIXED_LENGTH;
+      return this.#point(uses, this.#store(new Uint8Array(buffer), limit), 0);
+    }
+    // Parts that overlap go on sharing memory. What lies between the others stays behind.
+    uses.sort((a, b) => a.start - b.start);
+    for (let first = 0, next = 1; first < uses.length; first = next++) {
+      let end = uses[first].end;
+      while (next < uses.length && uses[next].start < end) end = Math.max(end, uses[next++].end);
+      this.#placeParts(uses.slice(first, next), end);
+    }
+  }
+
+  #placeParts(uses: Use[], end: number): void {
+    const { buffer, start } = uses[0];
+    let bytes = new Uint8Array(buffer, start, end - start);
+    // Zeros go in front where a view would otherwise start in the middle of its element size.
+    const lead = start % uses.reduce((size, use) => Math.max(size, elementSize(use.view!)), 1);
+    if (lead > 0) {
+      const padded = new Uint8Array(lead + bytes.length);
+      padded.set(bytes, lead);
+      bytes = padded;
+    }
+    this.#point(uses, this.#store(bytes, format.FIXED_LENGTH), start - lead);
+  }
+
+  /** Copies `bytes` into a block or an attachment, and returns their place. */
+  #store(bytes: Uint8Array, limit: number): number {
+    const writer = this.#writer;
+    const isHuge = limit > format.MAX_MESSAGE_BYTES;
+    if (this.#portable && isHuge) throw unportable(`a buffer that can grow to ${limit} bytes`);
+    if (this.#portable || (bytes.length < format.ATTACH_BYTES && !isHuge)) {
+      writer.align();
+      const place = writer.messagePosition;
+      writer.word(bytes.length);
+      writer.word(limit);
+      writer.bytes(bytes);
+      return place;
+    }
+    const copy = copyToBuffer(bytes, limit);
+    (this.#copies ??= []).push(copy);
+    return ~this.#attach(copy, undefined);
+  }
+
+  /** Points `uses` at `place`, which holds their buffer from byte `origin` on. */
+  #point(uses: Use[], place: number, origin: number): void {
+    for (const use of uses) {
+      this.#writer.patch(use.position, place);
+      if (origin > 0) this.#writer.patchFloat(use.position + 1, use.start - origin);
+    }
+  }
+
+  /** Takes the listed objects from their owner, and returns those that the value holds. */
+  #move(listed: Set<object>): object[] {
+    const originals = [...listed];
+    let moved: object[];
+    try {
+      moved = structuredClone(originals, { transfer: originals as ArrayBuffer[] });
+    } catch (error) {
+      const kinds = [...new Set(originals.map(describe))].join(" or ");
+      throw untransferable(`${kinds} that cannot be moved (${(error as Error).message})`);
+    }
+    return moved.filter((object, order) => {
+      const index = this.#indexes?.get(originals[order]);
+      if (index !== undefined) this.#values![index] = object;
+      return index !== undefined;
+    });
+  }
+}
+
+/** A new buffer that holds `bytes`. It can grow to `limit`, unless that is FIXED_LENGTH. */
+export function copyToBuffer(bytes: Uint8Array, limit: number): ArrayBuffer {
+  if (limit === format.FIXED_LENGTH) return new Uint8Array(bytes).buffer;
+  const buffer = new ArrayBuffer(bytes.length, { maxByteLength: limit });
+  new Uint8Array(buffer).set(bytes);
+  return buffer;
+}
+
+function untransferable(kind: string): Refusal {
+  return new Refusal(`transfer lists ${kind}; list only buffers, views, ports and streams`);
+}
+
+function groupByBuffer(uses: Use[]): Iterable<Use[]> {
+  const groups = new Map<ArrayBuffer, Use[]>();
+  for (const use of uses) {
+    const group = groups.get(use.buffer);
+    if (group === undefined) groups.set(use.buffer, [use]);
+    else group.push(use);
+  }
+  return groups.values();
+}
+
+function mayBePooled(parts: Use[]): boolean {
+  return parts[0].buffer.byteLength <= Buffer.poolSize + POOL_SLACK_BYTES &&
+    parts.some((use) => Buffer.isBuffer(use.view));
+}
+
+function viewKind(view: ArrayBufferView): number {
+  const name = typedArrayName.call(view);
+  if (name === "Uint8Array") return view instanceof Buffer ? format.BUFFER_VIEW : format.BYTES_VIEW;
+  const kind = name === undefined ? format.DATA_VIEW : format.VIEWS.indexOf(name);
+  if (kind < 0) throw uncopyable(`a ${tagOf(view)}`);
+  return kind;
+}
+
+function elementSize(view: ArrayBufferView): number {
+  return (view as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
+}
+
+function checkAttached(buffer: ArrayBuffer): void {
+  if (buffer.byteLength > 0) return;
+  try {
+    // Node 20 has no `detached`.
+    new Uint8Array(buffer);
+  } catch {
+    throw new Refusal("it is a detached ArrayBuffer; a buffer cannot be used once transferred");
+  }
+}
+
+function byteLengthOf(view: ArrayBufferView): number {
+  try {
+    const byteLength = view.byteLength;
+    // A typed array whose memory has gone looks empty until a method is called on it.
+    if (byteLength === 0) (view as Partial<Uint8Array>).at?.(0);
+    return byteLength;
+  } catch {
+    throw new Refusal(
+      `it is ${describe(view)} whose buffer is detached or has shrunk; ` +
+        "a buffer cannot be used once transferred",
+    );
+  }
+}
+
+/** Whether a view grows with its buffer. Only resizing shows that, so a clone is resized. */
+function tracksLength(view: ArrayBufferView): boolean {
+  const buffer = view.buffer as ArrayBuffer & { growable?: boolean };
+  if (!buffer.resizable && !buffer.growable) return false;
+  const step = elementSize(view);
+  const end = view.byteOffset + view.byteLength;
+  if (end + step <= buffer.byteLength) return false;
+  // Shared memory cannot be resized on trial. A view that reaches its end most likely tracks it.
+  if (buffer.growable) return true;
+  const trial = structuredClone(view);
+  const canGrow = end + step <= buffer.maxByteLength;
+  if (!canGrow && view.byteLength === 0) return false;
+  (trial.buffer as ArrayBuffer).resize(canGrow ? end + step : end - step);
+  try {
+    return byteLengthOf(trial) !== view.byteLength;
+  } catch {
+    // It fell off the end of the smaller buffer, so its length is fixed.
+    return false;
+  }
+}

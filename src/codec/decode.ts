@@ -1,0 +1,453 @@
+import { Buffer } from "node:buffer";
+import { isAnyArrayBuffer } from "node:util/types";
+import { copyToBuffer } from "./cargo.ts";
+import { findErrorClass } from "./error_classes.ts";
+import * as format from "./format.ts";
+import { Region } from "./region.ts";
+import { define, MAX_SHAPE_KEYS, ReadShape, setOwn, type ValueSource } from "./shapes.ts";
+
+type Properties = Record<string, unknown>;
+type ViewClass = new (buffer: ArrayBufferLike, offset: number, length?: number) => object;
+
+const NOWHERE = new Region(new ArrayBuffer(0));
+const ONE_ARGUMENT = format.ARRAY | 1 << format.COUNT_SHIFT;
+const KEPT_TABLE_LENGTH = 256;
+// A few records that are no containers, such as the digits of a boxed bigint, nest below the last.
+const MAX_NESTING = format.MAX_RECURSION + 8;
+// Up to here, making a string from character codes is quicker than a call into the runtime.
+const SHORT_STRING = 12;
+/** Stands for an ABSENT property until the end of the message. */
+const absent = Symbol("absent");
+
+const float = new Float64Array(1);
+const floatWords = new Int32Array(float.buffer);
+const fromCharCode = String.fromCharCode;
+
+function damaged(problem: string, cause?: unknown): Error {
+  const message = `Cannot decode a value: its bytes are damaged (${problem})`;
+  return cause === undefined ? new Error(message) : new Error(message, { cause });
+}
+
+/** Reads one message at a time. It trusts no count, index or offset that it finds there. */
+class Decoder implements ValueSource {
+  #region = NOWHERE;
+  #words = NOWHERE.words;
+  #start = 0;
+  #at = 0;
+  #end = 0;
+  #attached: readonly unknown[] | undefined = undefined;
+  #nesting = 0;
+  #objects: (object | undefined)[] = [];
+  #objectCount = 0;
+  #shapes: ReadShape[] = [];
+  #shapeCount = 0;
+  /** The containers whose contents come later, each after its tag. */
+  #postponed: [number, object][] | undefined = undefined;
+  #blocks: Map<number, ArrayBuffer> | undefined = undefined;
+  /** What arrays and blocks may still claim, in words. It bounds memory by the message's size. */
+  #allowance = 0;
+  #hasAbsent = false;
+
+  decode(region: Region, start: number, end: number, attached?: readonly unknown[]): unknown {
+    this.#region = region;
+    this.#words = region.words;
+    this.#start = this.#at = start;
+    this.#end = end;
+    this.#allowance = end - start;
+    this.#attached = attached;
+    const value = this.read();
+    if (this.#postponed !== undefined) this.#readPostponed(this.#postponed);
+    if (this.#hasAbsent) this.#removeAbsent(value);
+    return value;
+  }
+
+  /** Lets go of the message and the value. */
+  clear(): void {
+    const objects = this.#objects;
+    const count = this.#objectCount;
+    if (count > KEPT_TABLE_LENGTH) {
+      this.#objects = [];
+      this.#shapes = [];
+    } else for (let index = 0; index < count; index++) objects[index] = undefined;
+    this.#region = NOWHERE;
+    this.#words = NOWHERE.words;
+    this.#attached = this.#postponed = this.#blocks = undefined;
+    this.#nesting = this.#objectCount = this.#shapeCount = 0;
+    this.#hasAbsent = false;
+  }
+
+  keep(object: object): void {
+    this.#objects[this.#objectCount++] = object;
+  }
+
+  read(): unknown {
+    const word = this.#word();
+    return word & 1 ? word >> 1 : this.#tagged(word);
+  }
+
+  #word(): number {
+    const at = this.#at;
+    if (at >= this.#end) throw damaged("they end too soon");
+    this.#at = at + 1;
+    return this.#words[at];
+  }
+
+  /** Steps over `count` words, and returns the index of the first. */
+  #take(count: number): number {
+    const at = this.#at;
+    if (count > this.#end - at) throw damaged("they end too soon");
+    this.#at = at + count;
+    return at;
+  }
+
+  #count(head: number): number {
+    const count = head >>> format.COUNT_SHIFT;
+    if (count !== format.LONG_COUNT) return count;
+    const long = this.#word();
+    if (long < 0) throw damaged("a count is negative");
+    return long;
+  }
+
+  #spend(words: number): void {
+    if ((this.#allowance -= words) < 0) throw damaged("they claim more than they hold");
+  }
+
+  #tagged(head: number): unknown {
+    const tag = head & format.TAG_MASK;
+    if (tag === format.LATIN1) return this.#latin1(this.#count(head));
+    if (tag === format.FLOAT) {
+      const at = this.#take(2);
+      floatWords[0] = this.#words[at];
+      floatWords[1] = this.#words[at + 1];
+      return float[0];
+    }
+    if (tag <= format.TRUE) {
+      if (head === format.TRUE) return true;
+      if (head === format.FALSE) return false;
+      if (head === format.NULL) return null;
+      if (head === format.UNDEFINED) return undefined;
+    }
+    if (++this.#nesting > MAX_NESTING) throw damaged("they nest too deep");
+    const count = this.#count(head);
+    let value;
+    if (tag === format.SAME_SHAPE) {
+      if (count >= this.#shapeCount) throw damaged("a shape is unknown");
+      value = this.#shapes[count].build(this);
+    } else if (tag === format.NEW_SHAPE) value = this.#shape(count).build(this);
+    else if (tag === format.ARRAY) value = this.#array(count);
+    else value = this.#uncommon(tag, count);
+    this.#nesting--;
+    return value;
+  }
+
+  #uncommon(tag: number, count: number): unknown {
+    switch (tag) {
+      case format.PADDING:
+        return this.#string();
+      case format.UTF16:
+        return this.#text(count * 2, "utf16le");
+      case format.UTF8:
+        return this.#text(count, "utf8");
+      case format.OBJECT:
+      case format.KEYED_ARRAY:
+      case format.MAP:
+      case format.SET:
+        return this.#fill(tag, count, this.#kept(emptyContainer(tag)));
+      case format.VIEW:
+        return this.#kept(this.#view(count));
+      case format.BUFFER:
+        return this.#kept(this.#memory(this.#word()));
+      case format.REFERENCE:
+        if (count >= this.#objectCount) throw damaged("a reference is unknown");
+        return this.#objects[count];
+      case format.DATE:
+        return this.#kept(new Date(this.#number()));
+      case format.BIGINT:
+        return this.#bigint(count === 1);
+      case format.ERROR:
+        return this.#error(count);
+      case format.ATTACHED:
+        return this.#attachment(count);
+      case format.LATER:
+        return this.#postpone(count, this.#kept(emptyContainer(count)));
+      case format.REGEXP:
+        return this.#kept(new RegExp(this.#string(), this.#string()));
+      case format.BOXED:
+        return this.#kept(Object(this.#boxable()));
+      case format.ABSENT:
+        this.#hasAbsent = true;
+        return absent;
+      default:
+        throw damaged(`tag ${tag} is unknown`);
+    }
+  }
+
+  #kept<T extends object>(object: T): T {
+    this.keep(object);
+    return object;
+  }
+
+  #string(): string {
+    const value = this.read();
+    if (typeof value !== "string") throw damaged("a string is missing");
+    return value;
+  }
+
+  #number(): number {
+    const value = this.read();
+    if (typeof value !== "number") throw damaged("a number is missing");
+    return value;
+  }
+
+  #boxable(): unknown {
+    const value = this.read();
+    if (value === undefined || typeof value === "object" || value === absent) {
+      throw damaged("a primitive is missing");
+    }
+    return value;
+  }
+
+  #bigint(isNegative: boolean): bigint {
+    const magnitude = BigInt(`0x${this.#string()}`);
+    return isNegative ? -magnitude : magnitude;
+  }
+
+  #latin1(length: number): string {
+    if (length > SHORT_STRING) return this.#text(length, "latin1");
+    if (length === 0) return "";
+    const words = this.#words;
+    const at = this.#take((length + 3) >>> 2);
+    if (length <= 4) return characters(words[at], length);
+    const first = characters(words[at], 4);
+    if (length <= 8) return first + characters(words[at + 1], length - 4);
+    return first + characters(words[at + 1], 4) + characters(words[at + 2], length - 8);
+  }
+
+  #text(byteLength: number, encoding: "latin1" | "utf8" | "utf16le"): string {
+    const isLong = byteLength >= format.LONG_DATA_BYTES;
+    const offset = this.#take(isLong ? Math.ceil(byteLength / 8) * 2 : (byteLength + 3) >>> 2) * 4;
+    return this.#region.text.toString(encoding, offset, offset + byteLength);
+  }
+
+  #shape(count: number): ReadShape {
+    const hash = this.#word();
+    const start = this.#take(count);
+    const shape = ReadShape.find(hash, this.#words, start, count) ??
+      new ReadShape(hash, this.#words.slice(start, start + count), this.#keys(start));
+    return this.#shapes[this.#shapeCount++] = shape;
+  }
+
+  /** Reads the words from `start` again, as keys. */
+  #keys(start: number): string[] {
+    const end = this.#at;
+    const keys = [];
+    for (this.#at = start; this.#at < end && keys.length < MAX_SHAPE_KEYS;) {
+      // Other messages will use these keys, so they must not depend on this one.
+      const tag = this.#words[this.#at] & format.TAG_MASK;
+      if (tag !== format.LATIN1 && tag !== format.UTF16 && tag !== format.UTF8) break;
+      keys.push(this.#string());
+    }
+    if (this.#at !== end) throw damaged("a shape is not a list of keys");
+    return keys;
+  }
+
+  #array(length: number): unknown[] {
+    this.#spend(length);
+    const array = new Array(length);
+    this.keep(array);
+    for (let index = 0; index < length; index++) array[index] = this.read();
+    return array;
+  }
+
+  #fill(tag: number, count: number, container: object): object {
+    if (tag === format.MAP) {
+      while (count-- > 0) (container as Map<unknown, unknown>).set(this.read(), this.read());
+    } else if (tag === format.SET) {
+      while (count-- > 0) (container as Set<unknown>).add(this.read());
+    } else if (tag === format.ARRAY) {
+      while (count-- > 0) (container as unknown[]).push(this.read());
+    } else if (tag === format.FIELDS) {
+      for (count = this.#word(); count > 0; count--) {
+        const enumerable = this.read() === true;
+        define(container, this.#string(), this.read(), enumerable);
+      }
+    } else {
+      const length = tag === format.KEYED_ARRAY ? this.#number() : 0;
+      while (count-- > 0) setOwn(container, this.#string(), this.read());
+      if (tag === format.KEYED_ARRAY) lengthen(container as unknown[], length);
+    }
+    return container;
+  }
+
+  #postpone(tag: number, container: object): object {
+    (this.#postponed ??= []).push([tag, container]);
+    return container;
+  }
+
+  #readPostponed(postponed: [number, object][]): void {
+    for (const [tag, container] of postponed) this.#contents(tag, this.#word(), container);
+  }
+
+  /** Fills a container that was made for the tag `expected`. */
+  #contents(expected: number, head: number, container: object): object {
+    const tag = head & format.TAG_MASK;
+    if (tag !== expected && !(tag === format.KEYED_ARRAY && expected === format.ARRAY)) {
+      throw damaged("a container has the wrong contents");
+    }
+    return this.#fill(tag, this.#count(head), container);
+  }
+
+  #error(kind: number): object {
+    if (kind >= format.ERROR_CLASSES.length) throw damaged("an error class is unknown");
+    const error = this.#kept(createError(kind, this.#string(), this.#string(), this.#string()));
+    const head = this.#word();
+    if (head === (format.LATER | format.FIELDS << format.COUNT_SHIFT)) {
+      return this.#postpone(format.FIELDS, error);
+    }
+    return this.#contents(format.FIELDS, head, error);
+  }
+
+  #attachment(index: number): unknown {
+    if (index >= (this.#attached?.length ?? 0)) throw damaged("an attachment is missing");
+    return this.#attached![index];
+  }
+
+  #memory(place: number): ArrayBufferLike {
+    if (place < 0) {
+      const buffer = this.#attachment(~place);
+      if (!isAnyArrayBuffer(buffer)) throw damaged("an attachment is not a buffer");
+      return buffer;
+    }
+    let buffer = this.#blocks?.get(place);
+    if (buffer !== undefined) return buffer;
+    const at = this.#start + place;
+    const first = at + format.BLOCK_HEAD_WORDS;
+    const byteLength = this.#words[at];
+    if (!(byteLength >= 0 && byteLength <= (this.#end - first) * 4)) {
+      throw damaged("a buffer lies outside them");
+    }
+    this.#spend(byteLength >>> 2);
+    const bytes = new Uint8Array(this.#region.buffer, first * 4, byteLength);
+    buffer = copyToBuffer(bytes, this.#words[at + 1]);
+    (this.#blocks ??= new Map()).set(place, buffer);
+    return buffer;
+  }
+
+  #view(kind: number): object {
+    const buffer = this.#memory(this.#word());
+    const offset = this.#number();
+    const written = this.#number();
+    const length = written === format.TRACKS_LENGTH ? undefined : written;
+    if (kind === format.BYTES_VIEW) return new Uint8Array(buffer, offset, length);
+    if (kind === format.BUFFER_VIEW) return Buffer.from(buffer, offset, length);
+    const name = format.VIEWS[kind];
+    if (name === undefined) throw damaged("a kind of view is unknown");
+    const viewClass = (globalThis as Properties)[name] as ViewClass | undefined;
+    if (viewClass === undefined) {
+      throw new Error(`Cannot decode a value: it holds a ${name}; use a runtime that has them`);
+    }
+    return new viewClass(buffer, offset, length);
+  }
+
+  #removeAbsent(root: unknown): void {
+    if (root === absent) throw damaged("the value is missing");
+    for (const object of this.#objects.slice(0, this.#objectCount) as Properties[]) {
+      if (!Array.isArray(object) && Object.getPrototypeOf(object) !== Object.prototype) continue;
+      for (const key of Object.keys(object)) if (object[key] === absent) delete object[key];
+    }
+  }
+}
+
+/** The first `count` of the four characters in a word. */
+function characters(word: number, count: number): string {
+  if (count === 1) return fromCharCode(word & 0xff);
+  if (count === 2) return fromCharCode(word & 0xff, word >> 8 & 0xff);
+  if (count === 3) return fromCharCode(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff);
+  return fromCharCode(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff, word >>> 24);
+}
+
+function emptyContainer(tag: number): object {
+  if (tag === format.OBJECT) return {};
+  if (tag === format.ARRAY || tag === format.KEYED_ARRAY) return [];
+  if (tag === format.MAP) return new Map();
+  if (tag === format.SET) return new Set();
+  throw damaged("a kind of container is unknown");
+}
+
+/** Adds holes at the end. Setting `length` would allocate memory for each of them. */
+function lengthen(array: unknown[], length: number): void {
+  if (length >>> 0 !== length || length < array.length) throw damaged("a length is wrong");
+  if (length === array.length) return;
+  array[length - 1] = undefined;
+  delete array[length - 1];
+}
+
+/** An error with no fields yet, made without running a constructor of the user's. */
+function createError(kind: number, className: string, name: string, message: string): Error {
+  const builtInName = format.ERROR_CLASSES[kind];
+  const builtIn = ((globalThis as Properties)[builtInName] ?? Error) as ErrorConstructor;
+  const isDom = builtInName === "DOMException";
+  const args = isDom ? [message, name] : builtInName === "AggregateError" ? [[]] : [];
+  const error: Error = Reflect.construct(builtIn, args);
+  // What the runtime put there describes this place, not the one that threw.
+  for (const key of Object.getOwnPropertyNames(error)) Reflect.deleteProperty(error, key);
+  const registered = findErrorClass(className) ?? findErrorClass(name);
+  if (registered !== undefined) Object.setPrototypeOf(error, registered.prototype);
+  if (!reads(error, "name", name)) define(error, "name", name, false);
+  if (!reads(error, "message", message)) define(error, "message", message, false);
+  return error;
+}
+
+function reads(error: Error, key: "name" | "message", expected: string): boolean {
+  try {
+    return error[key] === expected;
+  } catch {
+    // A registered class has a getter that needs what its constructor would have set.
+    return false;
+  }
+}
+
+/** The decoder that is not at work. A getter of a registered error class may start another. */
+let idle: Decoder | undefined;
+
+function run(region: Region, start: number, end: number, attached?: readonly unknown[]): unknown {
+  const decoder = idle ?? new Decoder();
+  idle = undefined;
+  try {
+    return decoder.decode(region, start, end, attached);
+  } catch (error) {
+    // A constructor that is given damaged parts throws an error of its own.
+    const { message } = error as Error;
+    throw message.startsWith("Cannot decode") ? error : damaged(message, error);
+  } finally {
+    decoder.clear();
+    idle = decoder;
+  }
+}
+
+/**
+ * Decodes the `size` bytes of a packet at `offset`. The result shares no memory with the region.
+ * `attached` is the `values` of the packet's attachments, which become part of the result.
+ *
+ * @throws {Error} If the bytes are damaged.
+ */
+export function decode(
+  region: Region,
+  offset: number,
+  size: number,
+  attached?: readonly unknown[],
+): unknown {
+  const words = region.words;
+  const start = offset >>> 2;
+  if (size === 8) {
+    const first = words[start];
+    if (first & 1) return first >> 1;
+    if (first === format.UNDEFINED) return undefined;
+    const second = words[start + 1];
+    if (first === ONE_ARGUMENT && second & 1) return [second >> 1];
+  }
+  if (!(size > 0 && offset >= 0 && offset + size <= words.length * 4) || (offset | size) & 7) {
+    throw damaged(`${size} bytes at offset ${offset} are not a packet`);
+  }
+  return run(region, start, start + (size >>> 2), attached);
+}

@@ -1,0 +1,485 @@
+import * as types from "node:util/types";
+import { Cargo } from "./cargo.ts";
+import * as format from "./format.ts";
+import { describe, propertyStep, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
+import { WrittenShape } from "./shapes.ts";
+import { isSmallInteger, type Packet, Writer } from "./writer.ts";
+
+export type { Attachments, Packet } from "./writer.ts";
+
+type Properties = Record<string, unknown>;
+
+/** A container whose contents wait until the stack has unwound. */
+interface Postponed {
+  readonly tag: number;
+  readonly container: object;
+  readonly depth: number;
+}
+
+// Searching this many objects one by one is quicker than hashing them.
+const FEW_OBJECTS = 16;
+// An error is postponed sooner than other containers, which leaves room to write each of its
+// fields in one go, and to take back one that turns out not to be copyable.
+const MAX_ERROR_RECURSION = format.MAX_RECURSION / 2;
+const NO_OBJECT = -1;
+const MAX_QUOTED_LENGTH = 4096;
+
+const ONE_ARGUMENT = format.ARRAY | 1 << format.COUNT_SHIFT;
+const BOXES = [Number, String, Boolean, BigInt];
+
+/** Prototypes whose instances have turned out to be ordinary objects. */
+const ordinaryPrototypes = new WeakSet<object>();
+let lastMessage = 0;
+
+/** Walks one value at a time. */
+class Encoder {
+  readonly writer = new Writer();
+  #portable = false;
+  #cargo: Cargo | undefined = undefined;
+  readonly #few: (object | undefined)[] = new Array(FEW_OBJECTS).fill(undefined);
+  #many: Map<object, number> | undefined = undefined;
+  #manyInOrder: object[] | undefined = undefined;
+  #objectCount = 0;
+  #message = 0;
+  #shapeCount = 0;
+  #postponed: Postponed[] | undefined = undefined;
+  /** The depth of the postponed container that is being written. */
+  #baseDepth = 0;
+
+  encode(
+    value: unknown,
+    isArguments: boolean,
+    transfer: readonly object[] | undefined,
+    portable: boolean,
+  ): Packet {
+    this.#portable = portable;
+    this.#message = ++lastMessage;
+    if (transfer !== undefined) this.#cargo = new Cargo(this.writer, portable, transfer);
+    if (isArguments) this.#arguments(value as unknown[]);
+    else this.#value(value, 0);
+    if (this.#postponed !== undefined) this.#writePostponed(this.#postponed);
+    return this.writer.finish(this.#cargo?.finish());
+  }
+
+  /** Lets go of the value. */
+  clear(): void {
+    const count = Math.min(this.#objectCount, FEW_OBJECTS);
+    for (let index = 0; index < count; index++) this.#few[index] = undefined;
+    this.#cargo =
+      this.#many =
+      this.#manyInOrder =
+      this.#postponed =
+        undefined;
+    this.#objectCount = this.#shapeCount = this.#baseDepth = 0;
+  }
+
+  #load(): Cargo {
+    return this.#cargo ??= new Cargo(this.writer, this.#portable);
+  }
+
+  #arguments(args: readonly unknown[]): void {
+    this.#objectCount = 1;
+    const count = args.length;
+    this.writer.head(format.ARRAY, count);
+    let index = 0;
+    try {
+      for (; index < count; index++) this.#value(args[index], 0);
+    } catch (thrown) {
+      if (thrown instanceof Refusal) thrown.argument = index;
+      throw thrown;
+    }
+  }
+
+  #value(value: unknown, depth: number): void {
+    if (typeof value === "number") this.writer.number(value);
+    else if (typeof value === "string") this.#string(value);
+    else if (typeof value === "object") {
+      if (value === null) this.writer.word(format.NULL);
+      else this.#object(value, depth + 1);
+    } else if (typeof value === "boolean") this.writer.word(value ? format.TRUE : format.FALSE);
+    else if (value === undefined) this.writer.word(format.UNDEFINED);
+    else if (typeof value === "bigint") {
+      this.writer.head(format.BIGINT, value < 0n ? 1 : 0);
+      this.writer.string((value < 0n ? -value : value).toString(16));
+    } else throw uncopyable(`a ${typeof value}`);
+  }
+
+  #string(value: string): void {
+    if (value.length < format.ATTACH_BYTES || this.#portable) this.writer.string(value);
+    else this.#load().writeAttached(value);
+  }
+
+  /** The number that `object` already has. If it has none, it gets the next. */
+  #meet(object: object): number {
+    const count = this.#objectCount;
+    const few = this.#few;
+    if (count < FEW_OBJECTS) {
+      for (let index = 0; index < count; index++) if (few[index] === object) return index;
+      few[count] = object;
+    } else {
+      const many = this.#many ??= new Map(few.map((known, index) => [known!, index]));
+      const number = many.get(object);
+      if (number !== undefined) return number;
+      many.set(object, count);
+      (this.#manyInOrder ??= []).push(object);
+    }
+    this.#objectCount = count + 1;
+    return NO_OBJECT;
+  }
+
+  /** Takes back the numbers from `count` on. */
+  #forget(count: number): void {
+    while (this.#objectCount > count) {
+      const number = --this.#objectCount;
+      if (number >= FEW_OBJECTS) this.#many!.delete(this.#manyInOrder!.pop()!);
+      else this.#few[number] = this.#many = undefined;
+    }
+  }
+
+  #object(object: object, depth: number): void {
+    const number = this.#meet(object);
+    if (number !== NO_OBJECT) return this.writer.head(format.REFERENCE, number);
+    if (this.#baseDepth + depth > format.MAX_DEPTH) throw tooDeep();
+    if (types.isProxy(object)) throw uncopyable("a Proxy");
+    if (Array.isArray(object)) {
+      if (depth > format.MAX_RECURSION) this.#postpone(format.ARRAY, object, depth);
+      else this.#array(object, depth);
+      return;
+    }
+    const prototype = Object.getPrototypeOf(object);
+    if (prototype !== Object.prototype && this.#special(object, prototype, depth)) return;
+    if (depth > format.MAX_RECURSION) this.#postpone(format.OBJECT, object, depth);
+    else this.#record(object as Properties, depth);
+  }
+
+  #record(record: Properties, depth: number): void {
+    const keys = Object.keys(record);
+    const shape = WrittenShape.find(keys);
+    if (shape === undefined) this.writer.head(format.OBJECT, keys.length);
+    else if (shape.message === this.#message) this.writer.head(format.SAME_SHAPE, shape.number);
+    else {
+      this.writer.words(shape.spelling(keys));
+      shape.message = this.#message;
+      shape.number = this.#shapeCount++;
+    }
+    this.#properties(record, keys, shape === undefined, depth);
+  }
+
+  #properties(record: Properties, keys: string[], withKeys: boolean, depth: number): void {
+    let index = 0;
+    try {
+      for (; index < keys.length; index++) {
+        const key = keys[index];
+        if (withKeys) this.writer.string(key);
+        const value = record[key];
+        if (value !== undefined || Object.hasOwn(record, key)) this.#value(value, depth);
+        else this.writer.word(format.ABSENT);
+      }
+    } catch (thrown) {
+      throw Refusal.within(thrown, propertyStep(keys[index]));
+    }
+  }
+
+  #array(array: unknown[], depth: number): void {
+    const length = array.length;
+    const keys = Object.keys(array);
+    // Indexes come first among the keys, so the last key shows whether a name made up for a hole.
+    if (keys.length !== length || (length > 0 && keys[length - 1] !== `${length - 1}`)) {
+      this.writer.head(format.KEYED_ARRAY, keys.length);
+      this.writer.number(length);
+      return this.#properties(array as unknown as Properties, keys, true, depth);
+    }
+    this.writer.head(format.ARRAY, length);
+    let index = 0;
+    try {
+      for (; index < length; index++) {
+        const value = array[index];
+        if (value !== undefined || index in array) this.#value(value, depth);
+        else this.writer.word(format.ABSENT);
+      }
+    } catch (thrown) {
+      throw Refusal.within(thrown, `[${index}]`);
+    }
+  }
+
+  /** Writes an object that is more than its properties. Returns false for an ordinary one. */
+  #special(object: object, prototype: object | null, depth: number): boolean {
+    if (ArrayBuffer.isView(object)) this.#load().writeView(object);
+    else if (prototype !== null && ordinaryPrototypes.has(prototype)) return false;
+    else if (types.isDate(object)) {
+      this.writer.word(format.DATE);
+      this.writer.number(Date.prototype.getTime.call(object));
+    } else if (types.isMap(object)) this.#container(format.MAP, object, depth);
+    else if (types.isSet(object)) this.#container(format.SET, object, depth);
+    else if (types.isArrayBuffer(object)) this.#load().writeBuffer(object);
+    else if (object instanceof Error || types.isNativeError(object)) this.#error(object, depth);
+    else if (types.isRegExp(object)) {
+      this.writer.word(format.REGEXP);
+      const { source, flags } = new RegExp(object);
+      this.writer.string(source);
+      this.writer.string(flags);
+    } else if (types.isBoxedPrimitive(object)) {
+      this.writer.word(format.BOXED);
+      this.#value(unbox(object), depth);
+    } else return this.#foreign(object, prototype);
+    return true;
+  }
+
+  /** Writes an object of the platform, which only the runtime can copy. False for any other. */
+  #foreign(object: object, prototype: object | null): boolean {
+    let copy = object;
+    if (!types.isSharedArrayBuffer(object) && !this.#cargo?.isListed(object)) {
+      if (this.#cargo?.writeIfAttached(object)) {
+        this.#forget(this.#objectCount - 1);
+        return true;
+      }
+      const clone = mayBeForeign(object, prototype) ? this.#clone(object) : undefined;
+      if (clone === undefined || Object.getPrototypeOf(clone) === Object.prototype) {
+        if (prototype !== null && tagOf(object) === "Object") ordinaryPrototypes.add(prototype);
+        return false;
+      }
+      copy = clone;
+    }
+    this.#load().writeAttached(copy, object);
+    this.#forget(this.#objectCount - 1);
+    return true;
+  }
+
+  #clone(object: object): object {
+    const isMovable = /^MessagePort$|^(Readable|Writable|Transform)Stream$/.test(tagOf(object));
+    if (isMovable && this.#portable) throw unportable(describe(object));
+    if (isMovable) {
+      throw new Refusal(`it is ${describe(object)}, which can only be moved; list it in transfer`);
+    }
+    try {
+      return structuredClone(object);
+    } catch {
+      throw uncopyable(describe(object));
+    }
+  }
+
+  #container(tag: number, container: object, depth: number): void {
+    const limit = tag === format.FIELDS ? MAX_ERROR_RECURSION : format.MAX_RECURSION;
+    if (depth > limit) this.#postpone(tag, container, depth);
+    else this.#contents(tag, container, depth);
+  }
+
+  #contents(tag: number, container: object, depth: number): void {
+    if (tag === format.ARRAY) this.#array(container as unknown[], depth);
+    else if (tag === format.FIELDS) this.#fields(container as Properties, depth);
+    else if (tag === format.OBJECT) {
+      const keys = Object.keys(container);
+      this.writer.head(format.OBJECT, keys.length);
+      this.#properties(container as Properties, keys, true, depth);
+    } else this.#collection(tag, container, depth);
+  }
+
+  #collection(tag: number, collection: object, depth: number): void {
+    // Listed first, because a getter in one entry may add or remove others.
+    const isMap = tag === format.MAP;
+    const keys = [...(isMap ? Map : Set).prototype.keys.call(collection)];
+    const values = isMap ? [...Map.prototype.values.call(collection)] : undefined;
+    this.writer.head(tag, keys.length);
+    let index = 0;
+    let inKey = true;
+    try {
+      for (; index < keys.length; index++) {
+        inKey = true;
+        this.#value(keys[index], depth);
+        inKey = false;
+        if (values !== undefined) this.#value(values[index], depth);
+      }
+    } catch (thrown) {
+      throw Refusal.within(thrown, `.${isMap && inKey ? "keys" : "values"}()[${index}]`);
+    }
+  }
+
+  #error(error: object, depth: number): void {
+    this.writer.head(format.ERROR, builtInClassOf(error));
+    this.writer.string(textOf(Object.getPrototypeOf(error)?.constructor, "name"));
+    this.writer.string(textOf(error, "name"));
+    this.writer.string(textOf(error, "message"));
+    this.#container(format.FIELDS, error, depth);
+  }
+
+  #fields(error: Properties, depth: number): void {
+    const keys = Object.getOwnPropertyNames(error);
+    if (!keys.includes("stack") && "stack" in error) keys.push("stack");
+    this.writer.word(format.FIELDS);
+    const countPosition = this.writer.position;
+    this.writer.word(0);
+    let count = 0;
+    for (const key of keys) if (this.#field(error, key, depth)) count++;
+    this.writer.patch(countPosition, count);
+  }
+
+  /** Writes one field of an error, or leaves no trace of it if it cannot be read or copied. */
+  #field(error: Properties, key: string, depth: number): boolean {
+    const position = this.writer.position;
+    const objectCount = this.#objectCount;
+    const shapeCount = this.#shapeCount;
+    const postponedCount = this.#postponed?.length ?? 0;
+    const cargoMark = this.#load().mark();
+    try {
+      this.#value(Object.prototype.propertyIsEnumerable.call(error, key), depth);
+      this.writer.string(key);
+      this.#value(error[key], depth);
+      return true;
+    } catch {
+      this.writer.rewind(position);
+      this.#forget(objectCount);
+      this.#shapeCount = shapeCount;
+      // Shapes that were spelled out in the field must be spelled out again.
+      this.#message = ++lastMessage;
+      if (this.#postponed !== undefined) this.#postponed.length = postponedCount;
+      this.#load().rewind(cargoMark);
+      return false;
+    }
+  }
+
+  #postpone(tag: number, container: object, depth: number): void {
+    this.writer.head(format.LATER, tag);
+    (this.#postponed ??= []).push({ tag, container, depth: this.#baseDepth + depth });
+  }
+
+  #writePostponed(postponed: Postponed[]): void {
+    try {
+      for (const { tag, container, depth } of postponed) {
+        this.#baseDepth = depth;
+        this.#contents(tag, container, 0);
+      }
+    } catch (thrown) {
+      throw Refusal.within(thrown, "…");
+    }
+  }
+}
+
+function tooDeep(): Refusal {
+  return new Refusal(`it is nested more than ${format.MAX_DEPTH} deep; flatten it`, RangeError);
+}
+
+function unbox(box: object): unknown {
+  const checks = [
+    types.isNumberObject,
+    types.isStringObject,
+    types.isBooleanObject,
+    types.isBigIntObject,
+  ];
+  const type = BOXES[checks.findIndex((check) => check(box))] ?? Symbol;
+  return Reflect.apply(type.prototype.valueOf, box, []);
+}
+
+/**
+ * Whether the runtime should be asked about an object. Its own objects keep their state out of
+ * sight, so they have no keys unless a user added some, and then a global class gives them away.
+ */
+function mayBeForeign(object: object, prototype: object | null): boolean {
+  if (prototype === null) return types.isModuleNamespaceObject(object);
+  if (Object.keys(object).length === 0) return true;
+  const tag = tagOf(object);
+  if (tag === "Object") return false;
+  const globalClass = (globalThis as Properties)[tag];
+  return types.isPromise(object) || types.isGeneratorObject(object) ||
+    (typeof globalClass === "function" && object instanceof globalClass);
+}
+
+/** Goes by name, so that an error from another realm finds its class too. */
+function builtInClassOf(error: object): number {
+  for (let link = Object.getPrototypeOf(error); link !== null; link = Object.getPrototypeOf(link)) {
+    const index = format.ERROR_CLASSES.indexOf(textOf(link.constructor, "name"));
+    if (index >= 0) return index;
+  }
+  return 0;
+}
+
+/** The property if it is a string that can be read, and otherwise "". */
+function textOf(object: unknown, key: string): string {
+  try {
+    const value = (object as Properties)[key];
+    return typeof value === "string" ? value : "";
+  } catch {
+    return "";
+  }
+}
+
+/** The encoder that is not at work. A getter in a value may start another encoding. */
+let idle: Encoder | undefined;
+/** Writes the messages of one or two words, which need no encoder. */
+const tiny = new Writer();
+
+function run(
+  value: unknown,
+  isArguments: boolean,
+  what: string,
+  name: string,
+  transfer: readonly object[] | undefined,
+  portable: boolean,
+): Packet {
+  const encoder = idle ?? new Encoder();
+  idle = undefined;
+  try {
+    return encoder.encode(value, isArguments, transfer, portable);
+  } catch (thrown) {
+    encoder.writer.reset();
+    throw thrown instanceof Refusal ? thrown.toError(what, name) : thrown;
+  } finally {
+    encoder.clear();
+    idle = encoder;
+  }
+}
+
+/**
+ * Encodes `value` as it is now. `what` (such as "the result") and `name` (the task's, or "") are
+ * used only in errors. The objects in `transfer` are moved, unless the value is refused. With
+ * `portable` the packet has no attachments.
+ *
+ * @throws {TypeError} If some part of the value cannot be copied.
+ * @throws {RangeError} If it is too large or too deep.
+ */
+export function encode(
+  value: unknown,
+  what: string,
+  name: string,
+  transfer?: readonly object[],
+  portable?: boolean,
+): Packet {
+  if (transfer === undefined) {
+    if (typeof value === "number" && isSmallInteger(value)) {
+      return tiny.pair(value << 1 | 1, format.PADDING);
+    }
+    if (value === undefined) return tiny.pair(format.UNDEFINED, format.PADDING);
+  }
+  return run(value, false, what, name, transfer, portable === true);
+}
+
+/** Like {@linkcode encode}, for the arguments of the task `name`. They decode as an array. */
+export function encodeArguments(
+  args: readonly unknown[],
+  name: string,
+  transfer?: readonly object[],
+  portable?: boolean,
+): Packet {
+  if (transfer === undefined) {
+    if (args.length === 0) return tiny.pair(format.ARRAY, format.PADDING);
+    const first = args[0];
+    if (args.length === 1 && typeof first === "number" && isSmallInteger(first)) {
+      return tiny.pair(ONE_ARGUMENT, first << 1 | 1);
+    }
+  }
+  return run(args, true, "the arguments", name, transfer, portable === true);
+}
+
+/** Encodes what a task threw. If that cannot be copied, it encodes an Error that says so. */
+export function encodeThrown(error: unknown, portable?: boolean): Packet {
+  const what = "the value that the task threw";
+  try {
+    return encode(error, what, "", undefined, portable);
+  } catch (failure) {
+    const reason = textOf(failure, "message").slice(0, MAX_QUOTED_LENGTH);
+    const prefix = `Cannot copy ${what}`;
+    const problem = reason.startsWith(prefix) ? reason : `${prefix}: reading it threw "${reason}"`;
+    const said = textOf(error, "message").slice(0, MAX_QUOTED_LENGTH);
+    const substitute = new Error(said === "" ? problem : `${problem} (its message was "${said}")`);
+    return encode(substitute, what, "", undefined, portable);
+  }
+}

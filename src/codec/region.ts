@@ -1,0 +1,45 @@
+import { Buffer } from "node:buffer";
+
+/** Memory that messages are written to and read from. Its length is a multiple of 8. */
+export class Region {
+  readonly buffer: ArrayBuffer | SharedArrayBuffer;
+  readonly bytes: Uint8Array;
+  readonly words: Int32Array;
+  readonly floats: Float64Array;
+  /** The same bytes, for reading and writing strings. */
+  readonly text: Buffer;
+
+  constructor(buffer: ArrayBuffer | SharedArrayBuffer) {
+    this.buffer = buffer;
+    this.bytes = new Uint8Array(buffer);
+    this.words = new Int32Array(buffer);
+    this.floats = new Float64Array(buffer);
+    this.text = Buffer.from(buffer);
+  }
+}
+
+// Up to here a loop is done before `set` has made the view that it needs.
+const LOOP_BYTES = 256;
+
+/** Copies `size` bytes between ranges that do not overlap. Each number is a multiple of 8. */
+export function copyBytes(
+  from: Region,
+  fromOffset: number,
+  to: Region,
+  toOffset: number,
+  size: number,
+): void {
+  if (size > LOOP_BYTES) {
+    to.bytes.set(new Uint8Array(from.buffer, fromOffset, size), toOffset);
+    return;
+  }
+  // Words, because a float that is read and written again may lose the bits of a NaN.
+  const source = from.words;
+  const target = to.words;
+  let at = fromOffset >>> 2;
+  const end = at + (size >>> 2);
+  for (let into = toOffset >>> 2; at < end; at += 2, into += 2) {
+    target[into] = source[at];
+    target[into + 1] = source[at + 1];
+  }
+}

@@ -1,0 +1,151 @@
+// A shape is the list of an object's keys. Programs send the same few again and again, so each
+// side remembers the work that it did for one. A message still spells out every shape that it
+// uses: these caches change speed, never meaning.
+
+import * as format from "./format.ts";
+import { Region } from "./region.ts";
+import { Writer } from "./writer.ts";
+
+export const MAX_SHAPE_KEYS = 64;
+const MAX_KEY_LENGTH = 64;
+const MAX_KNOWN_PREFIXES = 4096;
+const READ_CACHE_SIZE = 1024;
+// Compiling takes about as long as filling this many objects key by key.
+const USES_BEFORE_COMPILING = 200;
+
+/** A list of keys that the encoder has met, as a node in the tree of all such lists. */
+export class WrittenShape {
+  /** The last message that spelled it out, and its number there. */
+  message = 0;
+  number = 0;
+  #words: number[] | undefined = undefined;
+  #lastKey: string | undefined = undefined;
+  #lastChild: WrittenShape | undefined = undefined;
+  #children: Map<string, WrittenShape> | undefined = undefined;
+
+  static #root = new WrittenShape();
+  static #count = 0;
+
+  /**
+   * The shape of `keys`, if it is known. A miss learns only one more key, so that objects used as
+   * dictionaries, whose keys never come again, cost little.
+   */
+  static find(keys: readonly string[]): WrittenShape | undefined {
+    if (keys.length === 0 || keys.length > MAX_SHAPE_KEYS) return undefined;
+    let shape = WrittenShape.#root;
+    for (let index = 0; index < keys.length; index++) {
+      const key = keys[index];
+      if (shape.#lastKey !== key) {
+        const child = shape.#children?.get(key);
+        if (child === undefined) return void shape.#learn(key);
+        shape.#lastKey = key;
+        shape.#lastChild = child;
+      }
+      shape = shape.#lastChild!;
+    }
+    return shape;
+  }
+
+  /** Its NEW_SHAPE head, hash and keys. */
+  spelling(keys: readonly string[]): readonly number[] {
+    return this.#words ??= spell(keys);
+  }
+
+  #learn(key: string): void {
+    if (key.length > MAX_KEY_LENGTH) return;
+    (this.#children ??= new Map()).set(key, new WrittenShape());
+    if (++WrittenShape.#count < MAX_KNOWN_PREFIXES) return;
+    WrittenShape.#root = new WrittenShape();
+    WrittenShape.#count = 0;
+  }
+}
+
+let keyWriter: Writer | undefined;
+
+function spell(keys: readonly string[]): number[] {
+  keyWriter ??= new Writer();
+  for (const key of keys) keyWriter.string(key);
+  const count = keyWriter.position;
+  const packet = keyWriter.finish(undefined);
+  const region = new Region(new ArrayBuffer(packet.size));
+  packet.copyTo(region, 0);
+  const words = region.words.subarray(0, count);
+  const hash = words.reduce((sum, word) => Math.imul(sum ^ word ^ sum >>> 15, 0x9e3779b1), 0);
+  return [format.NEW_SHAPE | count << format.COUNT_SHIFT, hash >>> 8, ...words];
+}
+
+/** Where a shape gets the values of the object that it builds. */
+export interface ValueSource {
+  /** Gives `object` its number, before any value that may refer to it is read. */
+  keep(object: object): void;
+  read(): unknown;
+}
+
+type Builder = (source: ValueSource) => object;
+
+let readShapes: (ReadShape | undefined)[] | undefined;
+
+/** A list of keys that the decoder has met. */
+export class ReadShape {
+  readonly #words: Int32Array;
+  readonly #keys: readonly string[];
+  #uses = 0;
+  #builder: Builder | undefined = undefined;
+
+  /** Remembers that `words` spell `keys`. */
+  constructor(hash: number, words: Int32Array, keys: readonly string[]) {
+    this.#words = words;
+    this.#keys = keys;
+    (readShapes ??= new Array(READ_CACHE_SIZE))[hash & READ_CACHE_SIZE - 1] = this;
+  }
+
+  /** The remembered shape that the `count` words from `at` spell. */
+  static find(hash: number, words: Int32Array, at: number, count: number): ReadShape | undefined {
+    const shape = readShapes?.[hash & READ_CACHE_SIZE - 1];
+    if (shape === undefined) return undefined;
+    const known = shape.#words;
+    if (known.length !== count) return undefined;
+    for (let index = 0; index < count; index++) {
+      if (known[index] !== words[at + index]) return undefined;
+    }
+    return shape;
+  }
+
+  build(source: ValueSource): object {
+    if (this.#builder !== undefined) return this.#builder(source);
+    if (++this.#uses === USES_BEFORE_COMPILING) this.#builder = compile(this.#keys);
+    const object = {};
+    source.keep(object);
+    for (const key of this.#keys) setOwn(object, key, source.read());
+    return object;
+  }
+}
+
+// With its keys in its source, a function stores each value at a known offset instead of looking
+// the key up (bench/micro/codec.js). A key enters the source only as a JSON string.
+function compile(keys: readonly string[]): Builder | undefined {
+  // In a literal, this key would set the prototype.
+  if (keys.includes("__proto__")) return undefined;
+  const names = keys.map((key) => JSON.stringify(key));
+  const body = `"use strict";
+    const object = { ${names.map((name) => `${name}: null`).join(", ")} };
+    source.keep(object);
+    ${names.map((name) => `object[${name}] = source.read();`).join("\n")}
+    return object;`;
+  try {
+    return new Function("source", body) as Builder;
+  } catch {
+    // The process forbids making code from strings.
+    return undefined;
+  }
+}
+
+/** Makes an own property, even if a prototype has a setter or a frozen property of that name. */
+export function setOwn(object: object, key: string, value: unknown): void {
+  if (key in object) define(object, key, value, true);
+  else (object as Record<string, unknown>)[key] = value;
+}
+
+export function define(object: object, key: string, value: unknown, enumerable: boolean): void {
+  Object.defineProperty(object, key, { value, enumerable, writable: true, configurable: true });
+}

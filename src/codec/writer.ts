@@ -1,0 +1,304 @@
+import { Buffer } from "node:buffer";
+import * as format from "./format.ts";
+import { Refusal } from "./refusal.ts";
+import { copyBytes, Region } from "./region.ts";
+
+/** What bytes cannot carry. Post `values` with `transfer`, and give what arrives to `decode`. */
+export interface Attachments {
+  readonly values: unknown[];
+  readonly transfer: object[];
+  /** Their rough total size. */
+  readonly bytes: number;
+}
+
+/** An encoded value. It is valid until the next encoding starts or user code runs. */
+export interface Packet {
+  /** In bytes: a multiple of 8, and never 0. */
+  readonly size: number;
+  readonly attachments: Attachments | undefined;
+  /** Writes the bytes at `offset`, a multiple of 8. */
+  copyTo(region: Region, offset: number): void;
+}
+
+/** Long data that skips the scratch memory and is copied once, straight to its destination. */
+interface Insert {
+  /** The offset in the scratch memory that it goes before. Like `size`, a multiple of 8. */
+  readonly offset: number;
+  readonly size: number;
+  readonly data: string | Uint8Array;
+  readonly byteLength: number;
+  readonly encoding: Encoding;
+}
+
+type Encoding = "utf8" | "utf16le";
+
+const FIRST_SCRATCH_BYTES = 4096;
+const KEPT_SCRATCH_BYTES = 256 * 1024;
+// Up to here a loop over the characters is quicker than a call into the runtime.
+const SHORT_STRING = 32;
+
+const float = new Float64Array(1);
+const floatWords = new Int32Array(float.buffer);
+
+class ScratchPacket implements Packet {
+  size = 0;
+  attachments: Attachments | undefined = undefined;
+  inserts: Insert[] | undefined = undefined;
+  scratch: Region;
+
+  constructor(scratch: Region) {
+    this.scratch = scratch;
+  }
+
+  copyTo(region: Region, offset: number): void {
+    if (this.inserts === undefined) copyBytes(this.scratch, 0, region, offset, this.size);
+    else this.#interleave(this.inserts, region, offset);
+  }
+
+  #interleave(inserts: Insert[], region: Region, offset: number): void {
+    const end = offset + this.size;
+    let copied = 0;
+    for (let index = 0; index < inserts.length; index++) {
+      const insert = inserts[index];
+      copyBytes(this.scratch, copied, region, offset, insert.offset - copied);
+      offset += insert.offset - copied;
+      copied = insert.offset;
+      // The padding would otherwise show what the region held before.
+      region.floats[((offset + insert.size) >>> 3) - 1] = 0;
+      if (typeof insert.data !== "string") region.bytes.set(insert.data, offset);
+      else region.text.write(insert.data, offset, insert.byteLength, insert.encoding);
+      offset += insert.size;
+    }
+    copyBytes(this.scratch, copied, region, offset, end - offset);
+  }
+}
+
+/** Writes the words of one message at a time into scratch memory that grows as needed. */
+export class Writer {
+  #scratch = new Region(new ArrayBuffer(FIRST_SCRATCH_BYTES));
+  #words = this.#scratch.words;
+  #packet = new ScratchPacket(this.#scratch);
+  #at = 0;
+  #inserts: Insert[] | undefined = undefined;
+  #insertedBytes = 0;
+
+  /** The index of the next word in the scratch memory, for `patch` and `rewind`. */
+  get position(): number {
+    return this.#at;
+  }
+
+  /** The index of the next word in the finished message. */
+  get messagePosition(): number {
+    return this.#at + this.#insertedBytes / 4;
+  }
+
+  word(word: number): void {
+    const at = this.#at;
+    if (at >= this.#words.length) this.#grow(1);
+    this.#words[at] = word;
+    this.#at = at + 1;
+  }
+
+  words(words: readonly number[]): void {
+    const target = this.#reserve(words.length);
+    let at = this.#at;
+    for (let index = 0; index < words.length; index++) target[at++] = words[index];
+    this.#at = at;
+  }
+
+  head(tag: number, count: number): void {
+    if (count < format.LONG_COUNT) return this.word(tag | count << format.COUNT_SHIFT);
+    this.word(tag | format.LONG_COUNT << format.COUNT_SHIFT);
+    this.word(count);
+  }
+
+  number(value: number): void {
+    if (isSmallInteger(value)) this.word(value << 1 | 1);
+    else this.float(value);
+  }
+
+  float(value: number): void {
+    const words = this.#reserve(3);
+    const at = this.#at;
+    float[0] = value;
+    words[at] = format.FLOAT;
+    words[at + 1] = floatWords[0];
+    words[at + 2] = floatWords[1];
+    this.#at = at + 3;
+  }
+
+  string(value: string): void {
+    if (value.length > SHORT_STRING) this.#longString(value);
+    else if (!this.#shortLatin1(value)) this.#shortUtf16(value);
+  }
+
+  /** Writes `bytes` at an even position. They must not change until the packet has been copied. */
+  bytes(bytes: Uint8Array): void {
+    const length = bytes.length;
+    if (length >= format.LONG_DATA_BYTES) return this.#insert(bytes, length, "utf8");
+    const offset = this.#claim(length);
+    this.#scratch.bytes.set(bytes, offset);
+  }
+
+  /** Makes the position even. */
+  align(): void {
+    if (this.#at & 1) this.word(format.PADDING);
+  }
+
+  patch(position: number, word: number): void {
+    this.#words[position] = word;
+  }
+
+  /** Replaces the value of the `float` that was written at `position`. */
+  patchFloat(position: number, value: number): void {
+    const end = this.#at;
+    this.#at = position;
+    this.float(value);
+    this.#at = end;
+  }
+
+  /** Forgets everything since `position`, which a head followed. */
+  rewind(position: number): void {
+    this.#at = position;
+    const inserts = this.#inserts;
+    while (inserts?.length && inserts[inserts.length - 1].offset > position * 4) {
+      this.#insertedBytes -= inserts.pop()!.size;
+    }
+  }
+
+  /** A whole message of two words. */
+  pair(first: number, second: number): Packet {
+    const words = this.#words;
+    words[0] = first;
+    words[1] = second;
+    const packet = this.#packet;
+    packet.size = 8;
+    return packet;
+  }
+
+  /** Ends the message. Whatever is large belongs to the packet alone, and goes when it does. */
+  finish(attachments: Attachments | undefined): Packet {
+    this.align();
+    let packet = this.#packet;
+    if (attachments !== undefined || this.#inserts !== undefined || this.#isOversized) {
+      packet = new ScratchPacket(this.#scratch);
+      packet.attachments = attachments;
+      packet.inserts = this.#inserts;
+    }
+    packet.size = this.#at * 4 + this.#insertedBytes;
+    this.reset();
+    return packet;
+  }
+
+  reset(): void {
+    this.#at = 0;
+    this.#inserts = undefined;
+    this.#insertedBytes = 0;
+    if (this.#isOversized) {
+      this.#scratch = this.#packet.scratch;
+      this.#words = this.#scratch.words;
+    }
+  }
+
+  get #isOversized(): boolean {
+    return this.#scratch !== this.#packet.scratch;
+  }
+
+  #shortLatin1(value: string): boolean {
+    const length = value.length;
+    const words = this.#reserve(1 + SHORT_STRING / 4);
+    let at = this.#at;
+    words[at++] = format.LATIN1 | length << format.COUNT_SHIFT;
+    let word = 0;
+    for (let index = 0; index < length; index++) {
+      const code = value.charCodeAt(index);
+      if (code > 0xff) return false;
+      word |= code << (index & 3) * 8;
+      if ((index & 3) === 3) {
+        words[at++] = word;
+        word = 0;
+      }
+    }
+    if (length & 3) words[at++] = word;
+    this.#at = at;
+    return true;
+  }
+
+  #shortUtf16(value: string): void {
+    this.head(format.UTF16, value.length);
+    for (let index = 0; index < value.length; index += 2) {
+      const next = index + 1 < value.length ? value.charCodeAt(index + 1) : 0;
+      this.word(value.charCodeAt(index) | next << 16);
+    }
+  }
+
+  #longString(value: string): void {
+    const length = value.length;
+    // ASCII is written as UTF-8, which is quick everywhere, and read as Latin-1, which is quicker.
+    if (Buffer.byteLength(value) === length) {
+      this.#text(format.LATIN1, length, value, length, "utf8");
+    } else this.#text(format.UTF16, length, value, length * 2, "utf16le");
+  }
+
+  #text(tag: number, count: number, value: string, byteLength: number, encoding: Encoding): void {
+    if (byteLength < format.LONG_DATA_BYTES) {
+      this.head(tag, count);
+      const offset = this.#claim(byteLength);
+      this.#scratch.text.write(value, offset, byteLength, encoding);
+      return;
+    }
+    const headWords = count < format.LONG_COUNT ? 1 : 2;
+    if ((this.#at + headWords) & 1) this.word(format.PADDING);
+    this.head(tag, count);
+    this.#insert(value, byteLength, encoding);
+  }
+
+  /** Takes whole words for `byteLength` bytes, with zeros as padding, and returns their offset. */
+  #claim(byteLength: number): number {
+    const count = (byteLength + 3) >>> 2;
+    const words = this.#reserve(count);
+    const at = this.#at;
+    if (count > 0) words[at + count - 1] = 0;
+    this.#at = at + count;
+    return at * 4;
+  }
+
+  #insert(data: string | Uint8Array, byteLength: number, encoding: Encoding): void {
+    this.#checkSize(byteLength);
+    const size = (byteLength + 7) & ~7;
+    const insert = { offset: this.#at * 4, size, data, byteLength, encoding };
+    if (this.#inserts === undefined) this.#inserts = [insert];
+    else this.#inserts.push(insert);
+    this.#insertedBytes += size;
+  }
+
+  #reserve(count: number): Int32Array {
+    if (this.#at + count > this.#words.length) this.#grow(count);
+    return this.#words;
+  }
+
+  #grow(count: number): void {
+    this.#checkSize(count * 4);
+    const room = format.MAX_MESSAGE_BYTES - this.#insertedBytes;
+    const needed = ((this.#at + count) * 4 + 7) & ~7;
+    const size = Math.min(Math.max(this.#words.length * 8, needed), room);
+    const scratch = new Region(new ArrayBuffer(size));
+    scratch.words.set(this.#words);
+    this.#scratch = scratch;
+    this.#words = scratch.words;
+    if (size <= KEPT_SCRATCH_BYTES) this.#packet.scratch = scratch;
+  }
+
+  #checkSize(more: number): void {
+    if (this.messagePosition * 4 + more <= format.MAX_MESSAGE_BYTES) return;
+    throw new Refusal(
+      `the whole takes more than ${format.MAX_MESSAGE_BYTES} bytes; send it in parts`,
+      RangeError,
+    );
+  }
+}
+
+/** Whether `value` fits in a word beside the bit that marks it. Negative zero does not. */
+export function isSmallInteger(value: number): boolean {
+  return (value << 1 >> 1) === value && (value !== 0 || 1 / value > 0);
+}
