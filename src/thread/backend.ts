@@ -31,3 +31,8 @@ export interface Backend {
 
 /** The `stopTime` where `terminate` stops any JavaScript, and only a native call can outlast it. */
 export const NATIVE_CALL_STOP_TIME = 10_000;
+
+/** The URL of a module whose text is `source`. */
+export function sourceUrl(source: string): string {
+  return `data:text/javascript,${encodeURIComponent(source)}`;
+}

@@ -1,4 +1,5 @@
-import type { Backend } from "./backend.ts";
+import { type Backend, type Launch, sourceUrl } from "./backend.ts";
+import { NODE_BACKEND } from "./node_thread_factory.ts";
 import { startThread } from "./start_thread.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "./thread.ts";
 import {
@@ -6,8 +7,8 @@ import {
   type ThreadFactoryOptions,
   type ThreadSettings,
 } from "./thread_options.ts";
-import { THREAD_MARK } from "./thread_start.ts";
-import { startWebWorker, type WebWorker } from "./web_worker.ts";
+import { START_KEY } from "./thread_start.ts";
+import { startWebWorker } from "./web_worker.ts";
 
 /** The options of {@linkcode DenoThreadFactory}. Deno's own go to its `Worker` unchanged. */
 export interface DenoThreadFactoryOptions extends ThreadFactoryOptions {
@@ -23,25 +24,47 @@ export interface DenoThreadFactoryOptions extends ThreadFactoryOptions {
   };
 }
 
+// Gives the entry its start data before it loads, as `workerData` would. An entry that leaves the
+// data there is none of ours, and Deno would keep its idle thread for ever. The entry's URL comes
+// in the message, so that Deno checks the thread's permission to import it.
+const BOOTSTRAP = `addEventListener("message", async ({ data: { url, startData } }) => {
+  Object.assign(globalThis, startData);
+  await import(url);
+  if (${JSON.stringify(START_KEY)} in globalThis) close();
+}, { once: true });`;
+
 export const DENO_BACKEND: Backend = {
   runtime: "Deno",
   optionNames: ["deno"],
   // Deno 2.9 ends a thread only when it is back in its event loop, so waiting longer is no use.
   stopTime: 100,
-  start({ url, name, options, startData, transferList, lifeline, onError, onEnd }) {
-    const worker = startWebWorker(url, { ...options, name: `${THREAD_MARK} ${name}` }, onError);
-    unref(worker);
-    worker.postMessage(startData, transferList);
+  start(launch) {
+    const { url, name, options, startData, transferList, lifeline, onError, onEnd } = launch;
     lifeline.addEventListener("close", () => onEnd());
+    const setRef = findSetRef();
+    if (!setRef) return startCompatibleWorker(launch);
+    const worker = startWebWorker(sourceUrl(BOOTSTRAP), { ...options, name }, onError);
+    setRef.call(worker, false);
+    worker.postMessage({ url, startData }, transferList);
     return worker;
   },
 };
 
-// Deno 2.9 keeps a Worker's ref method under the only symbol that has no description.
-function unref(worker: WebWorker): void {
-  const key = Object.getOwnPropertySymbols(Object.getPrototypeOf(worker))
-    .find((symbol) => symbol.description === undefined)!;
-  Reflect.get(worker, key).call(worker, false);
+// Deno 2.9 keeps a Worker's undocumented ref method under the only symbol with no description.
+function findSetRef(): ((ref: boolean) => void) | undefined {
+  const { prototype } = Reflect.get(globalThis, "Worker");
+  const key = Object.getOwnPropertySymbols(prototype).find((symbol) => !symbol.description);
+  return key && Reflect.get(prototype, key);
+}
+
+// Slower to start, but its `unref` is public. Its exit event may come while the thread still runs.
+function startCompatibleWorker(launch: Launch): { terminate(): unknown } {
+  if ((launch.options as DenoThreadFactoryOptions).deno !== undefined) {
+    throw new Error(
+      "Cannot start a thread with the deno option: this version of Deno's Worker cannot be kept from holding the process; remove the option or use Deno 2.9",
+    );
+  }
+  return NODE_BACKEND.start({ ...launch, options: {}, onEnd() {} });
 }
 
 /**

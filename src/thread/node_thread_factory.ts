@@ -1,5 +1,5 @@
 import { Worker } from "node:worker_threads";
-import { type Backend, NATIVE_CALL_STOP_TIME } from "./backend.ts";
+import { type Backend, NATIVE_CALL_STOP_TIME, sourceUrl } from "./backend.ts";
 import { startThread } from "./start_thread.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "./thread.ts";
 import {
@@ -33,8 +33,7 @@ export const NODE_BACKEND: Backend = {
   stopTime: NATIVE_CALL_STOP_TIME,
   start({ url, name, options, startData, transferList, onError, onEnd }) {
     // A thread inherits --input-type, under which Node starts no file but lets one be imported.
-    const source = encodeURIComponent(`import ${JSON.stringify(url)}`);
-    const worker = new Worker(new URL(`data:text/javascript,${source}`), {
+    const worker = new Worker(new URL(sourceUrl(`import ${JSON.stringify(url)}`)), {
       ...options,
       name,
       workerData: startData,

@@ -8,3 +8,9 @@ export function portChannel(port: MessagePort): Channel {
     receive: () => receiveMessageOnPort(port)?.message,
   };
 }
+
+/** Closes a channel's port. Deno 2.9 never frees the buffers of a message that nobody took. */
+export function closeChannel(port: MessagePort): void {
+  while (receiveMessageOnPort(port));
+  port.close();
+}

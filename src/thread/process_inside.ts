@@ -17,6 +17,11 @@ export function processControls(): Controls {
     onUncaught(listener) {
       process.on("uncaughtException", (error) => listener(error));
       process.on("unhandledRejection", (reason) => listener(reason));
+      // Under `bun test`, Bun 1.5 skips those two and ends the thread, but shows the error here first.
+      (globalThis as Partial<EventTarget>).addEventListener?.(
+        "error",
+        (event) => listener(Reflect.get(event, "error")),
+      );
     },
   };
 }

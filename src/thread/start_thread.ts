@@ -1,9 +1,10 @@
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
+import { wrongType } from "../task/validate.ts";
 import type { Backend } from "./backend.ts";
-import { portChannel } from "./port_channel.ts";
+import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
 import type { ThreadSettings } from "./thread_options.ts";
-import { RING, type Signal, THREAD_MARK } from "./thread_start.ts";
+import { CONNECTED, RING, type Signal, START_KEY } from "./thread_start.ts";
 
 /** Starts a thread on `backend`, and connects it to the pool that sent `request`. */
 export function startThread(
@@ -16,16 +17,19 @@ export function startThread(
   const { port1: port, port2: innerPort } = new MessageChannel();
   const { port1: lifeline, port2: innerLifeline } = new MessageChannel();
   const exit: { exitCode?: number; cause?: unknown } = {};
+  let connected = false;
+  let terminated = false;
   let ended = false;
 
   function onSignal(signal: Signal): void {
     if (signal === RING) request.onRing();
+    else if (signal === CONNECTED) connected = true;
     else exit.exitCode = signal;
   }
 
   function closePorts(): void {
     ended = true;
-    port.close();
+    closeChannel(port);
     lifeline.close();
   }
 
@@ -35,6 +39,7 @@ export function startThread(
     if (exitCode !== undefined) exit.exitCode = exitCode;
     try {
       for (let left; (left = receiveMessageOnPort(lifeline));) onSignal(left.message);
+      if (!connected && !terminated) exit.cause ??= notAnEntry(url);
       request.onExit(exit);
     } finally {
       closePorts();
@@ -48,7 +53,7 @@ export function startThread(
       name,
       options: settings.workerOptions,
       startData: {
-        [THREAD_MARK]: { name, data: request.data, port: innerPort, lifeline: innerLifeline },
+        [START_KEY]: { name, data: request.data, port: innerPort, lifeline: innerLifeline },
       },
       transferList: [innerPort, innerLifeline],
       lifeline,
@@ -61,7 +66,10 @@ export function startThread(
       ...portChannel(port),
       name,
       stopTime: backend.stopTime,
-      terminate: () => void worker.terminate(),
+      terminate() {
+        terminated = true;
+        worker.terminate();
+      },
     };
   } catch (error) {
     closePorts();
@@ -72,9 +80,7 @@ export function startThread(
 function threadName(settings: ThreadSettings, { name, index, core }: ThreadRequest): string {
   const chosen: unknown = settings.name ? settings.name({ index, core }) : name;
   if (typeof chosen === "string") return chosen;
-  throw new TypeError(
-    `Cannot start a thread: the factory's name function gave ${String(chosen)}; return a string`,
-  );
+  throw wrongType("a thread's name", chosen, "a string");
 }
 
 // A bundler gives the entry the URL of a file that holds other code too, or no URL at all.
@@ -85,5 +91,12 @@ function unbundled(entry: string): string {
     `Cannot start a thread: the library is bundled into ${entry ?? "the application"}; ` +
       `bundle "@threadpool/executor/worker" as a file of its own and pass it as workerUrl, ` +
       `as in threadFactory: Executors.defaultThreadFactory({ workerUrl })`,
+  );
+}
+
+function notAnEntry(url: string): Error {
+  return new Error(
+    `Cannot start a thread: ${url} ended without loading the pool's worker; ` +
+      `give workerUrl a module that imports "@threadpool/executor/worker"`,
   );
 }

@@ -1,4 +1,5 @@
 import { toModuleUrl } from "../task/module_url.ts";
+import { checkOptional, checkOptionNames } from "../task/validate.ts";
 import type { Backend } from "./backend.ts";
 import { RUNTIME } from "./runtime.ts";
 
@@ -11,7 +12,7 @@ export interface ThreadFactoryOptions {
   readonly name?: (thread: { readonly index: number; readonly core: boolean }) => string;
   /**
    * The module that each thread starts with, as a URL, a URL string or an absolute path. It must
-   * be, or statically import, `@threadpool/executor/worker`. Only a bundled program needs it.
+   * be, or import, `@threadpool/executor/worker`. Only a bundled program needs it.
    */
   readonly workerUrl?: string | URL;
 }
@@ -34,22 +35,9 @@ export function readThreadOptions(
   known: readonly string[],
   used: readonly string[] = known,
 ): ThreadSettings {
-  if (typeof options !== "object" || options === null) {
-    throw new TypeError(
-      `Cannot create ${owner}: its options are ${String(options)}; pass an object or nothing`,
-    );
-  }
+  checkOptionNames(options, ["name", "workerUrl", ...new Set(known)], owner);
   const { name, workerUrl, ...rest } = options;
-  const unknown = Object.keys(rest).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    const names = ["name", "workerUrl", ...new Set(known)].join(", ");
-    throw new TypeError(`Cannot create ${owner}: "${unknown}" is not an option; use ${names}`);
-  }
-  if (name !== undefined && typeof name !== "function") {
-    throw new TypeError(
-      `Cannot create ${owner}: name is of type ${typeof name}; pass a function such as ({ index }) => "io-" + index`,
-    );
-  }
+  checkOptional(name, "a thread factory's name", "function");
   return {
     name,
     workerUrl: workerUrl === undefined ? undefined : toModuleUrl(workerUrl, "workerUrl"),

@@ -2,10 +2,10 @@ import type { MessagePort } from "node:worker_threads";
 import type { ThreadInside } from "./thread.ts";
 
 /**
- * Tells a pool's thread from any other worker. It is the key of the {@linkcode ThreadStart} in the
- * thread's start data, and on Deno, whose workers have no such data, it begins the worker's name.
+ * The key of the {@linkcode ThreadStart} in a thread's `workerData`, or on its global object in
+ * Deno's `Worker`, which has none. Whoever enters the thread deletes it.
  */
-export const THREAD_MARK = "@threadpool/executor";
+export const START_KEY = "@threadpool/executor/start";
 
 /** What a pool hands to a new thread. */
 export interface ThreadStart {
@@ -17,14 +17,15 @@ export interface ThreadStart {
   readonly lifeline: MessagePort;
 }
 
-/** A ring, or the code that the thread is about to exit with. */
-export type Signal = typeof RING | number;
+/** A ring, word that the library has taken the thread over, or the code it is about to exit with. */
+export type Signal = typeof RING | typeof CONNECTED | number;
 
 export const RING = null;
+export const CONNECTED = true;
 
 /** The start data of a thread. */
 export interface StartData {
-  [THREAD_MARK]?: ThreadStart;
+  [START_KEY]?: ThreadStart;
 }
 
 /** The members of {@linkcode ThreadInside} that differ between runtimes. */
