@@ -1,17 +1,17 @@
-import type { MessagePort } from "node:worker_threads";
+// The public declarations import this file, so it names no type of a runtime's.
+
 import type { Runtime } from "./runtime.ts";
-import type { StartData } from "./thread_start.ts";
 
 /** One worker to start, and where to report what becomes of it. */
 export interface Launch {
   readonly url: string;
   readonly name: string;
   readonly options: object;
-  readonly startData: StartData;
+  readonly startData: object;
   /** The ports in `startData`. */
-  readonly transferList: MessagePort[];
+  readonly transferList: object[];
   /** Closes when the thread has ended, for a runtime whose workers have no event for that. */
-  readonly lifeline: MessagePort;
+  readonly lifeline: { addEventListener(type: "close", listener: () => void): void };
   /** Takes the error that is ending the thread. */
   onError(cause: unknown): void;
   /** Says that the thread has ended. */

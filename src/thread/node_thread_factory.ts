@@ -1,5 +1,6 @@
-import { Worker } from "node:worker_threads";
-import { type Backend, NATIVE_CALL_STOP_TIME, sourceUrl } from "./backend.ts";
+import { type Transferable, Worker } from "node:worker_threads";
+import { type Backend, NATIVE_CALL_STOP_TIME } from "./backend.ts";
+import { nodeBootstrap } from "./node_bootstrap.ts";
 import { startThread } from "./start_thread.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "./thread.ts";
 import {
@@ -32,12 +33,12 @@ export const NODE_BACKEND: Backend = {
   optionNames: ["resourceLimits", "env", "argv", "execArgv", "trackUnmanagedFds"],
   stopTime: NATIVE_CALL_STOP_TIME,
   start({ url, name, options, startData, transferList, onError, onEnd }) {
-    // A thread inherits --input-type, under which Node starts no file but lets one be imported.
-    const worker = new Worker(new URL(sourceUrl(`import ${JSON.stringify(url)}`)), {
+    const { execArgv }: NodeThreadFactoryOptions = options;
+    const worker = new Worker(nodeBootstrap(url, execArgv), {
       ...options,
       name,
       workerData: startData,
-      transferList,
+      transferList: transferList as Transferable[],
     });
     worker.on("error", onError).on("exit", onEnd).unref();
     return worker;

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Writable } from "node:stream";
-import { loadBuiltin, RUNTIME } from "./runtime.ts";
+import { loadBuiltin } from "./load_builtin.ts";
+import { RUNTIME } from "./runtime.ts";
 import type { Controls } from "./thread_start.ts";
 
 const FULL_PIPE_PAUSE_MS = 1;

@@ -1,6 +1,6 @@
 import type { Script } from "node:vm";
 import { systemClock } from "../task/clock.ts";
-import { loadBuiltin } from "./runtime.ts";
+import { loadBuiltin } from "./load_builtin.ts";
 
 // A script can reach a function only through a global.
 const BODY_KEY = "@threadpool/executor/body";

@@ -4,7 +4,7 @@ import type { Backend } from "./backend.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
 import type { ThreadSettings } from "./thread_options.ts";
-import { CONNECTED, RING, type Signal, START_KEY } from "./thread_start.ts";
+import { CONNECTED, RING, type Signal, START_KEY, type StartData } from "./thread_start.ts";
 
 /** Starts a thread on `backend`, and connects it to the pool that sent `request`. */
 export function startThread(
@@ -54,7 +54,7 @@ export function startThread(
       options: settings.workerOptions,
       startData: {
         [START_KEY]: { name, data: request.data, port: innerPort, lifeline: innerLifeline },
-      },
+      } satisfies StartData,
       transferList: [innerPort, innerLifeline],
       lifeline,
       onError: (cause) => exit.cause ??= cause,

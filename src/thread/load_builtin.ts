@@ -1,0 +1,11 @@
+interface Builtins {
+  "node:fs": typeof import("node:fs");
+  "node:process": typeof import("node:process");
+  "node:vm": typeof import("node:vm");
+}
+
+/** Loads a module when first needed. On Deno, importing one adds 7 to 14 ms to a thread's start. */
+export function loadBuiltin<Name extends keyof Builtins>(name: Name): Builtins[Name] {
+  // deno-lint-ignore no-process-global
+  return process.getBuiltinModule(name) as Builtins[Name];
+}
