@@ -107,7 +107,7 @@ export class Cargo {
     const uses = this.#uses;
     if (uses.length === 1) this.#place(uses);
     else if (uses.length > 1) { for (const group of groupByBuffer(uses)) this.#place(group); }
-    this.#writer.align();
+    this.#writer.seal();
     const transfer = this.#copies;
     const moved = this.#listed === undefined ? undefined : this.#move(this.#listed);
     const values = this.#values;
@@ -133,10 +133,7 @@ export class Cargo {
       object = object.buffer;
     }
     if (isSharedArrayBuffer(object)) return;
-    if (isArrayBuffer(object)) {
-      checkAttached(object);
-      if (object === Buffer.allocUnsafe(1).buffer) return;
-    }
+    if (isArrayBuffer(object)) checkAttached(object);
     (this.#listed ??= new Set()).add(object);
   }
 
@@ -225,15 +222,14 @@ export class Cargo {
 
   /** Takes the listed objects from their owner, and returns those that the value holds. */
   #move(listed: Set<object>): object[] {
-    const originals = [...listed];
-    let moved: object[];
-    try {
-      moved = structuredClone(originals, { transfer: originals as ArrayBuffer[] });
-    } catch (error) {
-      const kinds = [...new Set(originals.map(describe))].join(" or ");
-      throw untransferable(`${kinds} that cannot be moved (${(error as Error).message})`);
-    }
-    return moved.filter((object, order) => {
+    // A runtime may move the start of a list and then refuse the rest. So ports, which it can
+    // always move, go after the objects that it may refuse, and buffers, which never fail, go last.
+    const objects = [...listed];
+    const buffers = objects.filter(isArrayBuffer);
+    const others = objects.filter((object) => !isArrayBuffer(object))
+      .sort((a, b) => Number(tagOf(a) === "MessagePort") - Number(tagOf(b) === "MessagePort"));
+    const originals = [...others, ...buffers];
+    return [...moveObjects(others), ...buffers.map(moveBuffer)].filter((object, order) => {
       const index = this.#indexes?.get(originals[order]);
       if (index !== undefined) this.#values![index] = object;
       return index !== undefined;
@@ -247,6 +243,25 @@ export function copyToBuffer(bytes: Uint8Array, limit: number): ArrayBuffer {
   const buffer = new ArrayBuffer(bytes.length, { maxByteLength: limit });
   new Uint8Array(buffer).set(bytes);
   return buffer;
+}
+
+function moveObjects(objects: object[]): object[] {
+  if (objects.length === 0) return objects;
+  try {
+    return structuredClone(objects, { transfer: objects as ArrayBuffer[] });
+  } catch (error) {
+    const kinds = [...new Set(objects.map(describe))].join(" or ");
+    throw untransferable(`${kinds} that cannot be moved (${(error as Error).message})`);
+  }
+}
+
+function moveBuffer(buffer: ArrayBuffer): ArrayBuffer {
+  try {
+    return structuredClone(buffer, { transfer: [buffer] });
+  } catch {
+    // The runtime holds on to it: it is a Buffer pool, or the memory of a WebAssembly instance.
+    return structuredClone(buffer);
+  }
 }
 
 function untransferable(kind: string): Refusal {

@@ -10,12 +10,17 @@ type Properties = Record<string, unknown>;
 type ViewClass = new (buffer: ArrayBufferLike, offset: number, length?: number) => object;
 
 const NOWHERE = new Region(new ArrayBuffer(0));
-const ONE_ARGUMENT = format.ARRAY | 1 << format.COUNT_SHIFT;
 const KEPT_TABLE_LENGTH = 256;
 // A few records that are no containers, such as the digits of a boxed bigint, nest below the last.
 const MAX_NESTING = format.MAX_RECURSION + 8;
 // Up to here, making a string from character codes is quicker than a call into the runtime.
-const SHORT_STRING = 12;
+const SHORT_STRING = 8;
+// Longer ones are cut from a window on the message, so that several share one call into the
+// runtime (bench/micro/codec.js). The price is that a string may keep its window alive.
+const WINDOW_STRING = 64;
+const WINDOW_BYTES = 256;
+// Beyond this length, JavaScriptCore gives `new Array(length)` a form that is slow to use.
+const MAX_PRESIZED = 99_999;
 /** Stands for an ABSENT property until the end of the message. */
 const absent = Symbol("absent");
 
@@ -47,6 +52,8 @@ class Decoder implements ValueSource {
   /** What arrays and blocks may still claim, in words. It bounds memory by the message's size. */
   #allowance = 0;
   #hasAbsent = false;
+  #window = "";
+  #windowStart = 0;
 
   decode(region: Region, start: number, end: number, attached?: readonly unknown[]): unknown {
     this.#region = region;
@@ -74,6 +81,7 @@ class Decoder implements ValueSource {
     this.#attached = this.#postponed = this.#blocks = undefined;
     this.#nesting = this.#objectCount = this.#shapeCount = 0;
     this.#hasAbsent = false;
+    this.#window = "";
   }
 
   keep(object: object): void {
@@ -115,12 +123,7 @@ class Decoder implements ValueSource {
   #tagged(head: number): unknown {
     const tag = head & format.TAG_MASK;
     if (tag === format.LATIN1) return this.#latin1(this.#count(head));
-    if (tag === format.FLOAT) {
-      const at = this.#take(2);
-      floatWords[0] = this.#words[at];
-      floatWords[1] = this.#words[at + 1];
-      return float[0];
-    }
+    if (tag === format.FLOAT) return floatAt(this.#words, this.#take(2));
     if (tag <= format.TRUE) {
       if (head === format.TRUE) return true;
       if (head === format.FALSE) return false;
@@ -146,8 +149,8 @@ class Decoder implements ValueSource {
         return this.#string();
       case format.UTF16:
         return this.#text(count * 2, "utf16le");
-      case format.UTF8:
-        return this.#text(count, "utf8");
+      case format.NUMBERS:
+        return this.#numbers(count);
       case format.OBJECT:
       case format.KEYED_ARRAY:
       case format.MAP:
@@ -213,17 +216,20 @@ class Decoder implements ValueSource {
   }
 
   #latin1(length: number): string {
-    if (length > SHORT_STRING) return this.#text(length, "latin1");
-    if (length === 0) return "";
-    const words = this.#words;
+    if (length > WINDOW_STRING) return this.#text(length, "latin1");
     const at = this.#take((length + 3) >>> 2);
-    if (length <= 4) return characters(words[at], length);
-    const first = characters(words[at], 4);
-    if (length <= 8) return first + characters(words[at + 1], length - 4);
-    return first + characters(words[at + 1], 4) + characters(words[at + 2], length - 8);
+    if (length <= SHORT_STRING) return characters(this.#words, at, length);
+    let offset = (at - this.#windowStart) * 4;
+    if (offset < 0 || offset + length > this.#window.length) {
+      const end = Math.min(this.#end * 4, at * 4 + WINDOW_BYTES);
+      this.#window = this.#region.text.toString("latin1", at * 4, end);
+      this.#windowStart = at;
+      offset = 0;
+    }
+    return this.#window.slice(offset, offset + length);
   }
 
-  #text(byteLength: number, encoding: "latin1" | "utf8" | "utf16le"): string {
+  #text(byteLength: number, encoding: "latin1" | "utf16le"): string {
     const isLong = byteLength >= format.LONG_DATA_BYTES;
     const offset = this.#take(isLong ? Math.ceil(byteLength / 8) * 2 : (byteLength + 3) >>> 2) * 4;
     return this.#region.text.toString(encoding, offset, offset + byteLength);
@@ -244,7 +250,7 @@ class Decoder implements ValueSource {
     for (this.#at = start; this.#at < end && keys.length < MAX_SHAPE_KEYS;) {
       // Other messages will use these keys, so they must not depend on this one.
       const tag = this.#words[this.#at] & format.TAG_MASK;
-      if (tag !== format.LATIN1 && tag !== format.UTF16 && tag !== format.UTF8) break;
+      if (tag !== format.LATIN1 && tag !== format.UTF16) break;
       keys.push(this.#string());
     }
     if (this.#at !== end) throw damaged("a shape is not a list of keys");
@@ -253,9 +259,29 @@ class Decoder implements ValueSource {
 
   #array(length: number): unknown[] {
     this.#spend(length);
-    const array = new Array(length);
+    const array = new Array(Math.min(length, MAX_PRESIZED));
     this.keep(array);
     for (let index = 0; index < length; index++) array[index] = this.read();
+    return array;
+  }
+
+  // Apart from #array, so that the engine keeps these numbers unboxed.
+  #numbers(length: number): number[] {
+    this.#spend(length);
+    const array = this.#kept<number[]>(new Array(Math.min(length, MAX_PRESIZED)));
+    const words = this.#words;
+    const end = this.#end;
+    let at = this.#at;
+    for (let index = 0; index < length; index++) {
+      const word = words[at++];
+      if (word & 1) array[index] = word >> 1;
+      else if (word === format.FLOAT) {
+        array[index] = floatAt(words, at);
+        at += 2;
+      } else throw damaged("a number is missing");
+    }
+    if (at > end) throw damaged("they end too soon");
+    this.#at = at;
     return array;
   }
 
@@ -264,7 +290,7 @@ class Decoder implements ValueSource {
       while (count-- > 0) (container as Map<unknown, unknown>).set(this.read(), this.read());
     } else if (tag === format.SET) {
       while (count-- > 0) (container as Set<unknown>).add(this.read());
-    } else if (tag === format.ARRAY) {
+    } else if (tag === format.ARRAY || tag === format.NUMBERS) {
       while (count-- > 0) (container as unknown[]).push(this.read());
     } else if (tag === format.FIELDS) {
       for (count = this.#word(); count > 0; count--) {
@@ -291,7 +317,8 @@ class Decoder implements ValueSource {
   /** Fills a container that was made for the tag `expected`. */
   #contents(expected: number, head: number, container: object): object {
     const tag = head & format.TAG_MASK;
-    if (tag !== expected && !(tag === format.KEYED_ARRAY && expected === format.ARRAY)) {
+    const isArray = tag === format.KEYED_ARRAY || tag === format.NUMBERS;
+    if ((isArray ? format.ARRAY : tag) !== expected) {
       throw damaged("a container has the wrong contents");
     }
     return this.#fill(tag, this.#count(head), container);
@@ -358,12 +385,27 @@ class Decoder implements ValueSource {
   }
 }
 
-/** The first `count` of the four characters in a word. */
-function characters(word: number, count: number): string {
-  if (count === 1) return fromCharCode(word & 0xff);
-  if (count === 2) return fromCharCode(word & 0xff, word >> 8 & 0xff);
-  if (count === 3) return fromCharCode(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff);
-  return fromCharCode(word & 0xff, word >> 8 & 0xff, word >> 16 & 0xff, word >>> 24);
+function floatAt(words: Int32Array, at: number): number {
+  floatWords[0] = words[at];
+  floatWords[1] = words[at + 1];
+  return float[0];
+}
+
+/** The string of at most eight characters in the words from `at`. */
+function characters(words: Int32Array, at: number, count: number): string {
+  if (count === 0) return "";
+  const low = words[at];
+  const a = low & 0xff, b = low >> 8 & 0xff, c = low >> 16 & 0xff, d = low >>> 24;
+  if (count === 1) return fromCharCode(a);
+  if (count === 2) return fromCharCode(a, b);
+  if (count === 3) return fromCharCode(a, b, c);
+  if (count === 4) return fromCharCode(a, b, c, d);
+  const high = words[at + 1];
+  const e = high & 0xff, f = high >> 8 & 0xff, g = high >> 16 & 0xff;
+  if (count === 5) return fromCharCode(a, b, c, d, e);
+  if (count === 6) return fromCharCode(a, b, c, d, e, f);
+  if (count === 7) return fromCharCode(a, b, c, d, e, f, g);
+  return fromCharCode(a, b, c, d, e, f, g, high >>> 24);
 }
 
 function emptyContainer(tag: number): object {
@@ -388,7 +430,15 @@ function createError(kind: number, className: string, name: string, message: str
   const builtIn = ((globalThis as Properties)[builtInName] ?? Error) as ErrorConstructor;
   const isDom = builtInName === "DOMException";
   const args = isDom ? [message, name] : builtInName === "AggregateError" ? [[]] : [];
-  const error: Error = Reflect.construct(builtIn, args);
+  // Capturing a stack, only to replace it, would be most of the cost.
+  const stackTraceLimit = Error.stackTraceLimit;
+  Reflect.set(Error, "stackTraceLimit", 0);
+  let error: Error;
+  try {
+    error = Reflect.construct(builtIn, args);
+  } finally {
+    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+  }
   // What the runtime put there describes this place, not the one that threw.
   for (const key of Object.getOwnPropertyNames(error)) Reflect.deleteProperty(error, key);
   const registered = findErrorClass(className) ?? findErrorClass(name);
@@ -444,7 +494,7 @@ export function decode(
     if (first & 1) return first >> 1;
     if (first === format.UNDEFINED) return undefined;
     const second = words[start + 1];
-    if (first === ONE_ARGUMENT && second & 1) return [second >> 1];
+    if (first === format.ONE_ARGUMENT && second & 1) return [second >> 1];
   }
   if (!(size > 0 && offset >= 0 && offset + size <= words.length * 4) || (offset | size) & 7) {
     throw damaged(`${size} bytes at offset ${offset} are not a packet`);

@@ -1,6 +1,15 @@
 import * as types from "node:util/types";
 import { Cargo } from "./cargo.ts";
 import * as format from "./format.ts";
+import {
+  builtInClassOf,
+  keysUnlessPlain,
+  mayBeForeign,
+  NEW_OBJECT,
+  ObjectNumbers,
+  textOf,
+  unbox,
+} from "./objects.ts";
 import { describe, propertyStep, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
 import { WrittenShape } from "./shapes.ts";
 import { isSmallInteger, type Packet, Writer } from "./writer.ts";
@@ -16,16 +25,11 @@ interface Postponed {
   readonly depth: number;
 }
 
-// Searching this many objects one by one is quicker than hashing them.
-const FEW_OBJECTS = 16;
 // An error is postponed sooner than other containers, which leaves room to write each of its
 // fields in one go, and to take back one that turns out not to be copyable.
 const MAX_ERROR_RECURSION = format.MAX_RECURSION / 2;
-const NO_OBJECT = -1;
+const MANY_NUMBERS = 16;
 const MAX_QUOTED_LENGTH = 4096;
-
-const ONE_ARGUMENT = format.ARRAY | 1 << format.COUNT_SHIFT;
-const BOXES = [Number, String, Boolean, BigInt];
 
 /** Prototypes whose instances have turned out to be ordinary objects. */
 const ordinaryPrototypes = new WeakSet<object>();
@@ -36,10 +40,7 @@ class Encoder {
   readonly writer = new Writer();
   #portable = false;
   #cargo: Cargo | undefined = undefined;
-  readonly #few: (object | undefined)[] = new Array(FEW_OBJECTS).fill(undefined);
-  #many: Map<object, number> | undefined = undefined;
-  #manyInOrder: object[] | undefined = undefined;
-  #objectCount = 0;
+  readonly #objects = new ObjectNumbers();
   #message = 0;
   #shapeCount = 0;
   #postponed: Postponed[] | undefined = undefined;
@@ -63,14 +64,9 @@ class Encoder {
 
   /** Lets go of the value. */
   clear(): void {
-    const count = Math.min(this.#objectCount, FEW_OBJECTS);
-    for (let index = 0; index < count; index++) this.#few[index] = undefined;
-    this.#cargo =
-      this.#many =
-      this.#manyInOrder =
-      this.#postponed =
-        undefined;
-    this.#objectCount = this.#shapeCount = this.#baseDepth = 0;
+    this.#objects.clear();
+    this.#cargo = this.#postponed = undefined;
+    this.#shapeCount = this.#baseDepth = 0;
   }
 
   #load(): Cargo {
@@ -78,7 +74,8 @@ class Encoder {
   }
 
   #arguments(args: readonly unknown[]): void {
-    this.#objectCount = 1;
+    // The list has a number too, but is nothing that an argument could refer to.
+    this.#objects.meet(this);
     const count = args.length;
     this.writer.head(format.ARRAY, count);
     let index = 0;
@@ -109,36 +106,9 @@ class Encoder {
     else this.#load().writeAttached(value);
   }
 
-  /** The number that `object` already has. If it has none, it gets the next. */
-  #meet(object: object): number {
-    const count = this.#objectCount;
-    const few = this.#few;
-    if (count < FEW_OBJECTS) {
-      for (let index = 0; index < count; index++) if (few[index] === object) return index;
-      few[count] = object;
-    } else {
-      const many = this.#many ??= new Map(few.map((known, index) => [known!, index]));
-      const number = many.get(object);
-      if (number !== undefined) return number;
-      many.set(object, count);
-      (this.#manyInOrder ??= []).push(object);
-    }
-    this.#objectCount = count + 1;
-    return NO_OBJECT;
-  }
-
-  /** Takes back the numbers from `count` on. */
-  #forget(count: number): void {
-    while (this.#objectCount > count) {
-      const number = --this.#objectCount;
-      if (number >= FEW_OBJECTS) this.#many!.delete(this.#manyInOrder!.pop()!);
-      else this.#few[number] = this.#many = undefined;
-    }
-  }
-
   #object(object: object, depth: number): void {
-    const number = this.#meet(object);
-    if (number !== NO_OBJECT) return this.writer.head(format.REFERENCE, number);
+    const number = this.#objects.meet(object);
+    if (number !== NEW_OBJECT) return this.writer.head(format.REFERENCE, number);
     if (this.#baseDepth + depth > format.MAX_DEPTH) throw tooDeep();
     if (types.isProxy(object)) throw uncopyable("a Proxy");
     if (Array.isArray(object)) {
@@ -182,24 +152,32 @@ class Encoder {
 
   #array(array: unknown[], depth: number): void {
     const length = array.length;
-    const keys = Object.keys(array);
-    // Indexes come first among the keys, so the last key shows whether a name made up for a hole.
-    if (keys.length !== length || (length > 0 && keys[length - 1] !== `${length - 1}`)) {
+    const keys = keysUnlessPlain(array);
+    if (keys !== undefined) {
       this.writer.head(format.KEYED_ARRAY, keys.length);
       this.writer.number(length);
       return this.#properties(array as unknown as Properties, keys, true, depth);
     }
+    const position = this.writer.position;
     this.writer.head(format.ARRAY, length);
     let index = 0;
     try {
-      for (; index < length; index++) {
-        const value = array[index];
-        if (value !== undefined || index in array) this.#value(value, depth);
-        else this.writer.word(format.ABSENT);
+      if (length >= MANY_NUMBERS) {
+        const rest: unknown[] = [];
+        index = this.writer.numbers(array, length, rest);
+        if (index === length) return this.writer.retag(position, format.NUMBERS);
+        this.#element(array, index, rest[0], depth);
+        index++;
       }
+      for (; index < length; index++) this.#element(array, index, array[index], depth);
     } catch (thrown) {
       throw Refusal.within(thrown, `[${index}]`);
     }
+  }
+
+  #element(array: unknown[], index: number, value: unknown, depth: number): void {
+    if (value !== undefined || index in array) this.#value(value, depth);
+    else this.writer.word(format.ABSENT);
   }
 
   /** Writes an object that is more than its properties. Returns false for an ordinary one. */
@@ -230,7 +208,7 @@ class Encoder {
     let copy = object;
     if (!types.isSharedArrayBuffer(object) && !this.#cargo?.isListed(object)) {
       if (this.#cargo?.writeIfAttached(object)) {
-        this.#forget(this.#objectCount - 1);
+        this.#objects.rewind(this.#objects.count - 1);
         return true;
       }
       const clone = mayBeForeign(object, prototype) ? this.#clone(object) : undefined;
@@ -241,7 +219,7 @@ class Encoder {
       copy = clone;
     }
     this.#load().writeAttached(copy, object);
-    this.#forget(this.#objectCount - 1);
+    this.#objects.rewind(this.#objects.count - 1);
     return true;
   }
 
@@ -316,7 +294,7 @@ class Encoder {
   /** Writes one field of an error, or leaves no trace of it if it cannot be read or copied. */
   #field(error: Properties, key: string, depth: number): boolean {
     const position = this.writer.position;
-    const objectCount = this.#objectCount;
+    const objectCount = this.#objects.count;
     const shapeCount = this.#shapeCount;
     const postponedCount = this.#postponed?.length ?? 0;
     const cargoMark = this.#load().mark();
@@ -327,7 +305,7 @@ class Encoder {
       return true;
     } catch {
       this.writer.rewind(position);
-      this.#forget(objectCount);
+      this.#objects.rewind(objectCount);
       this.#shapeCount = shapeCount;
       // Shapes that were spelled out in the field must be spelled out again.
       this.#message = ++lastMessage;
@@ -356,50 +334,6 @@ class Encoder {
 
 function tooDeep(): Refusal {
   return new Refusal(`it is nested more than ${format.MAX_DEPTH} deep; flatten it`, RangeError);
-}
-
-function unbox(box: object): unknown {
-  const checks = [
-    types.isNumberObject,
-    types.isStringObject,
-    types.isBooleanObject,
-    types.isBigIntObject,
-  ];
-  const type = BOXES[checks.findIndex((check) => check(box))] ?? Symbol;
-  return Reflect.apply(type.prototype.valueOf, box, []);
-}
-
-/**
- * Whether the runtime should be asked about an object. Its own objects keep their state out of
- * sight, so they have no keys unless a user added some, and then a global class gives them away.
- */
-function mayBeForeign(object: object, prototype: object | null): boolean {
-  if (prototype === null) return types.isModuleNamespaceObject(object);
-  if (Object.keys(object).length === 0) return true;
-  const tag = tagOf(object);
-  if (tag === "Object") return false;
-  const globalClass = (globalThis as Properties)[tag];
-  return types.isPromise(object) || types.isGeneratorObject(object) ||
-    (typeof globalClass === "function" && object instanceof globalClass);
-}
-
-/** Goes by name, so that an error from another realm finds its class too. */
-function builtInClassOf(error: object): number {
-  for (let link = Object.getPrototypeOf(error); link !== null; link = Object.getPrototypeOf(link)) {
-    const index = format.ERROR_CLASSES.indexOf(textOf(link.constructor, "name"));
-    if (index >= 0) return index;
-  }
-  return 0;
-}
-
-/** The property if it is a string that can be read, and otherwise "". */
-function textOf(object: unknown, key: string): string {
-  try {
-    const value = (object as Properties)[key];
-    return typeof value === "string" ? value : "";
-  } catch {
-    return "";
-  }
 }
 
 /** The encoder that is not at work. A getter in a value may start another encoding. */
@@ -463,7 +397,7 @@ export function encodeArguments(
     if (args.length === 0) return tiny.pair(format.ARRAY, format.PADDING);
     const first = args[0];
     if (args.length === 1 && typeof first === "number" && isSmallInteger(first)) {
-      return tiny.pair(ONE_ARGUMENT, first << 1 | 1);
+      return tiny.pair(format.ONE_ARGUMENT, first << 1 | 1);
     }
   }
   return run(args, true, "the arguments", name, transfer, portable === true);

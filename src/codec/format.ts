@@ -24,10 +24,10 @@ export const BIGINT = 12;
 export const LATIN1 = 14;
 /** `count` code units of two bytes follow, padded to a word. */
 export const UTF16 = 16;
-/** `count` bytes follow, padded to a word. */
-export const UTF8 = 18;
 /** A word that means nothing. It puts what follows on a multiple of 8 bytes. */
-export const PADDING = 20;
+export const PADDING = 18;
+/** An ARRAY that holds nothing but numbers. */
+export const NUMBERS = 20;
 export const REFERENCE = 22;
 /** The attachment whose index is `count`. It has no object number. */
 export const ATTACHED = 24;
@@ -63,6 +63,9 @@ export const BOXED = 52;
 export const BUFFER = 54;
 /** A place, a byte offset and a length follow, the last two as FLOAT. `count` indexes VIEWS. */
 export const VIEW = 56;
+
+/** The head of a list of one argument. */
+export const ONE_ARGUMENT = ARRAY | 1 << COUNT_SHIFT;
 
 /** Text or bytes of this size or more start and end on a multiple of 8 bytes. */
 export const LONG_DATA_BYTES = 512;

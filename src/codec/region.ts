@@ -18,6 +18,35 @@ export class Region {
   }
 }
 
+export type Encoding = "utf8" | "utf16le";
+
+let textEncoder: TextEncoder | undefined;
+
+/**
+ * Makes `writeText` do without `Buffer#write`, for a runtime where that is slow. The bytes are
+ * the same. Deno 2.9 takes 5 ns for each UTF-16 code unit there (bench/micro/codec.js).
+ */
+export function avoidBufferWrite(): void {
+  textEncoder ??= new TextEncoder();
+}
+
+/** Writes `text`, which takes exactly `size` bytes, at `offset`, a multiple of 4. */
+export function writeText(
+  region: Region,
+  offset: number,
+  size: number,
+  text: string,
+  encoding: Encoding,
+): void {
+  if (textEncoder === undefined) region.text.write(text, offset, size, encoding);
+  else if (encoding === "utf8") {
+    textEncoder.encodeInto(text, new Uint8Array(region.buffer, offset, size));
+  } else {
+    const units = new Uint16Array(region.buffer, offset, text.length);
+    for (let index = 0; index < units.length; index++) units[index] = text.charCodeAt(index);
+  }
+}
+
 // Up to here a loop is done before `set` has made the view that it needs.
 const LOOP_BYTES = 256;
 

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import * as format from "./format.ts";
 import { Refusal } from "./refusal.ts";
-import { copyBytes, Region } from "./region.ts";
+import { copyBytes, type Encoding, Region, writeText } from "./region.ts";
 
 /** What bytes cannot carry. Post `values` with `transfer`, and give what arrives to `decode`. */
 export interface Attachments {
@@ -30,12 +30,11 @@ interface Insert {
   readonly encoding: Encoding;
 }
 
-type Encoding = "utf8" | "utf16le";
-
 const FIRST_SCRATCH_BYTES = 4096;
 const KEPT_SCRATCH_BYTES = 256 * 1024;
 // Up to here a loop over the characters is quicker than a call into the runtime.
 const SHORT_STRING = 32;
+const NUMBERS_AT_ONCE = 4096;
 
 const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
@@ -66,7 +65,7 @@ class ScratchPacket implements Packet {
       // The padding would otherwise show what the region held before.
       region.floats[((offset + insert.size) >>> 3) - 1] = 0;
       if (typeof insert.data !== "string") region.bytes.set(insert.data, offset);
-      else region.text.write(insert.data, offset, insert.byteLength, insert.encoding);
+      else writeText(region, offset, insert.byteLength, insert.data, insert.encoding);
       offset += insert.size;
     }
     copyBytes(this.scratch, copied, region, offset, end - offset);
@@ -78,6 +77,8 @@ export class Writer {
   #scratch = new Region(new ArrayBuffer(FIRST_SCRATCH_BYTES));
   #words = this.#scratch.words;
   #packet = new ScratchPacket(this.#scratch);
+  /** The last scratch memory that was too large to keep, until it is collected. */
+  #spare: WeakRef<Region> | undefined = undefined;
   #at = 0;
   #inserts: Insert[] | undefined = undefined;
   #insertedBytes = 0;
@@ -118,13 +119,32 @@ export class Writer {
   }
 
   float(value: number): void {
-    const words = this.#reserve(3);
-    const at = this.#at;
-    float[0] = value;
-    words[at] = format.FLOAT;
-    words[at + 1] = floatWords[0];
-    words[at + 2] = floatWords[1];
-    this.#at = at + 3;
+    this.#at = putFloat(this.#reserve(3), this.#at, value);
+  }
+
+  /**
+   * Writes the numbers that `array` starts with, and returns how many there were. The element that
+   * ended the run has been read, so it is left in `rest`.
+   */
+  numbers(array: readonly unknown[], length: number, rest: unknown[]): number {
+    let index = 0;
+    while (index < length) {
+      const end = Math.min(length, index + NUMBERS_AT_ONCE);
+      const words = this.#reserve((end - index) * 3);
+      let at = this.#at;
+      for (; index < end; index++) {
+        const value = array[index];
+        if (typeof value !== "number") {
+          rest.push(value);
+          this.#at = at;
+          return index;
+        }
+        if (isSmallInteger(value)) words[at++] = value << 1 | 1;
+        else at = putFloat(words, at, value);
+      }
+      this.#at = at;
+    }
+    return index;
   }
 
   string(value: string): void {
@@ -135,7 +155,10 @@ export class Writer {
   /** Writes `bytes` at an even position. They must not change until the packet has been copied. */
   bytes(bytes: Uint8Array): void {
     const length = bytes.length;
-    if (length >= format.LONG_DATA_BYTES) return this.#insert(bytes, length, "utf8");
+    // V8 copies to shared memory several times slower from an odd address than from scratch.
+    const isDirect = length >= format.ATTACH_BYTES ||
+      (length >= format.LONG_DATA_BYTES && bytes.byteOffset % 8 === 0);
+    if (isDirect) return this.#insert(bytes, length, "utf8");
     const offset = this.#claim(length);
     this.#scratch.bytes.set(bytes, offset);
   }
@@ -147,6 +170,11 @@ export class Writer {
 
   patch(position: number, word: number): void {
     this.#words[position] = word;
+  }
+
+  /** Changes the tag of the head at `position`. */
+  retag(position: number, tag: number): void {
+    this.#words[position] = this.#words[position] & ~format.TAG_MASK | tag;
   }
 
   /** Replaces the value of the `float` that was written at `position`. */
@@ -176,9 +204,15 @@ export class Writer {
     return packet;
   }
 
+  /** Pads the message, and refuses one that is too large. Nothing can fail after this. */
+  seal(): void {
+    this.align();
+    if (this.#insertedBytes > 0) this.#checkSize(0);
+  }
+
   /** Ends the message. Whatever is large belongs to the packet alone, and goes when it does. */
   finish(attachments: Attachments | undefined): Packet {
-    this.align();
+    this.seal();
     let packet = this.#packet;
     if (attachments !== undefined || this.#inserts !== undefined || this.#isOversized) {
       packet = new ScratchPacket(this.#scratch);
@@ -195,6 +229,7 @@ export class Writer {
     this.#inserts = undefined;
     this.#insertedBytes = 0;
     if (this.#isOversized) {
+      this.#spare = new WeakRef(this.#scratch);
       this.#scratch = this.#packet.scratch;
       this.#words = this.#scratch.words;
     }
@@ -209,17 +244,22 @@ export class Writer {
     const words = this.#reserve(1 + SHORT_STRING / 4);
     let at = this.#at;
     words[at++] = format.LATIN1 | length << format.COUNT_SHIFT;
-    let word = 0;
-    for (let index = 0; index < length; index++) {
-      const code = value.charCodeAt(index);
-      if (code > 0xff) return false;
-      word |= code << (index & 3) * 8;
-      if ((index & 3) === 3) {
-        words[at++] = word;
-        word = 0;
-      }
+    let index = 0;
+    for (; index + 4 <= length; index += 4) {
+      const a = value.charCodeAt(index);
+      const b = value.charCodeAt(index + 1);
+      const c = value.charCodeAt(index + 2);
+      const d = value.charCodeAt(index + 3);
+      if ((a | b | c | d) > 0xff) return false;
+      words[at++] = a | b << 8 | c << 16 | d << 24;
     }
-    if (length & 3) words[at++] = word;
+    if (index < length) {
+      const a = value.charCodeAt(index);
+      const b = index + 1 < length ? value.charCodeAt(index + 1) : 0;
+      const c = index + 2 < length ? value.charCodeAt(index + 2) : 0;
+      if ((a | b | c) > 0xff) return false;
+      words[at++] = a | b << 8 | c << 16;
+    }
     this.#at = at;
     return true;
   }
@@ -244,7 +284,7 @@ export class Writer {
     if (byteLength < format.LONG_DATA_BYTES) {
       this.head(tag, count);
       const offset = this.#claim(byteLength);
-      this.#scratch.text.write(value, offset, byteLength, encoding);
+      writeText(this.#scratch, offset, byteLength, value, encoding);
       return;
     }
     const headWords = count < format.LONG_COUNT ? 1 : 2;
@@ -282,8 +322,11 @@ export class Writer {
     const room = format.MAX_MESSAGE_BYTES - this.#insertedBytes;
     const needed = ((this.#at + count) * 4 + 7) & ~7;
     const size = Math.min(Math.max(this.#words.length * 8, needed), room);
-    const scratch = new Region(new ArrayBuffer(size));
-    scratch.words.set(this.#words);
+    let scratch = size > KEPT_SCRATCH_BYTES ? this.#spare?.deref() : undefined;
+    if (scratch === undefined || scratch.bytes.length < size) {
+      scratch = new Region(new ArrayBuffer(size));
+    }
+    copyBytes(this.#scratch, 0, scratch, 0, (this.#at * 4 + 7) & ~7);
     this.#scratch = scratch;
     this.#words = scratch.words;
     if (size <= KEPT_SCRATCH_BYTES) this.#packet.scratch = scratch;
@@ -296,6 +339,14 @@ export class Writer {
       RangeError,
     );
   }
+}
+
+function putFloat(words: Int32Array, at: number, value: number): number {
+  float[0] = value;
+  words[at] = format.FLOAT;
+  words[at + 1] = floatWords[0];
+  words[at + 2] = floatWords[1];
+  return at + 3;
 }
 
 /** Whether `value` fits in a word beside the bit that marks it. Negative zero does not. */

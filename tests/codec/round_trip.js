@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { decode } from "../../src/codec/decode.ts";
 import { encode } from "../../src/codec/encode.ts";
 import { Region } from "../../src/codec/region.ts";
@@ -24,4 +25,20 @@ export function deliver(packet) {
 
 export function roundTrip(value, { transfer, portable } = {}) {
   return deliver(encode(value, "the result", "job", transfer, portable));
+}
+
+/** Enough repeats for both sides to learn a shape and for the decoder to compile it. */
+export const WARM_REPEATS = 300;
+
+/** Asserts that `value` arrives equal to `expected`, both in one process and in portable form. */
+export function assertArrives(value, expected = value) {
+  assert.deepEqual(roundTrip(value), expected);
+  assert.deepEqual(roundTrip(value, { portable: true }), expected);
+}
+
+/** Bytes that differ from their neighbours, so that a shifted copy shows. */
+export function patterned(length) {
+  const bytes = new Uint8Array(length);
+  for (let index = 0; index < length; index++) bytes[index] = index % 251 + 1;
+  return bytes;
 }

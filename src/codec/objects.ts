@@ -1,0 +1,138 @@
+// What the encoder needs to find out about the objects that it meets.
+
+import process from "node:process";
+import * as types from "node:util/types";
+import * as format from "./format.ts";
+import { tagOf } from "./refusal.ts";
+
+export const NEW_OBJECT = -1;
+// Searching this many objects one by one is quicker than hashing them.
+const FEW_OBJECTS = 24;
+// From here on, listing an array's keys costs more than having it inspected.
+const LONG_ARRAY = 100;
+
+/** Numbers the objects of one message in the order in which they are met. */
+export class ObjectNumbers {
+  #count = 0;
+  #inOrder: (object | undefined)[] = [];
+  /** A set tells a new object with one lookup, where a map takes two. */
+  #met: Set<object | undefined> | undefined = undefined;
+  /** The numbers of a prefix of `#inOrder`. It catches up when an object is met again. */
+  #numbers: Map<object | undefined, number> | undefined = undefined;
+
+  get count(): number {
+    return this.#count;
+  }
+
+  /** The number that `object` has, or NEW_OBJECT if it has just been given the next. */
+  meet(object: object): number {
+    const count = this.#count;
+    const inOrder = this.#inOrder;
+    if (count < FEW_OBJECTS && this.#met === undefined) {
+      for (let number = 0; number < count; number++) if (inOrder[number] === object) return number;
+    } else if ((this.#met ??= new Set(inOrder)).add(object).size === count) {
+      return this.#numberOf(object);
+    }
+    inOrder[count] = object;
+    this.#count = count + 1;
+    return NEW_OBJECT;
+  }
+
+  /** Takes back the numbers from `count` on. */
+  rewind(count: number): void {
+    while (this.#count > count) {
+      const object = this.#inOrder[--this.#count];
+      this.#inOrder[this.#count] = undefined;
+      this.#met?.delete(object);
+      this.#numbers?.delete(object);
+    }
+  }
+
+  clear(): void {
+    if (this.#met === undefined) return this.rewind(0);
+    this.#count = 0;
+    this.#inOrder = [];
+    this.#met = this.#numbers = undefined;
+  }
+
+  #numberOf(object: object): number {
+    const numbers = this.#numbers ??= new Map();
+    let number = numbers.get(object);
+    while (number === undefined) {
+      const next = this.#inOrder[numbers.size];
+      if (next === object) number = numbers.size;
+      numbers.set(next, numbers.size);
+    }
+    return number;
+  }
+}
+
+/** The keys of an array that has holes or named properties. */
+export function keysUnlessPlain(array: unknown[]): string[] | undefined {
+  const length = array.length;
+  if (length >= LONG_ARRAY && hasNoHoles(array) && showsNoNames(array)) return undefined;
+  const keys = Object.keys(array);
+  // Indexes come first among the keys, so the last key shows whether a name made up for a hole.
+  const isPlain = keys.length === length && (length === 0 || keys[length - 1] === `${length - 1}`);
+  return isPlain ? undefined : keys;
+}
+
+function hasNoHoles(array: unknown[]): boolean {
+  for (let index = 0; index < array.length; index++) if (!(index in array)) return false;
+  return true;
+}
+
+// `inspect` alone finds an array's named properties without making a string of every index, which
+// costs ten times as much as encoding a number (bench/micro/codec.js). Any other answer than the
+// one expected only leads to the slow way. It is loaded late because that takes 2 to 3 ms, and
+// Node before 20.16 cannot do so.
+function showsNoNames(array: unknown[]): boolean {
+  const options = { maxArrayLength: 0, depth: 0, customInspect: false, getters: false };
+  const shown = process.getBuiltinModule?.("node:util").inspect(array, options);
+  return shown === `[ ... ${array.length} more items ]`;
+}
+
+/** The primitive in a box, whatever `valueOf` it has been given. */
+export function unbox(box: object): unknown {
+  const checks = [
+    types.isNumberObject,
+    types.isStringObject,
+    types.isBooleanObject,
+    types.isBigIntObject,
+  ];
+  const type = [Number, String, Boolean, BigInt][checks.findIndex((check) => check(box))] ?? Symbol;
+  return Reflect.apply(type.prototype.valueOf, box, []);
+}
+
+/**
+ * Whether the runtime should be asked about an object. Its own objects keep their state out of
+ * sight, so they have no keys unless a user added some, and then a global class gives them away.
+ */
+export function mayBeForeign(object: object, prototype: object | null): boolean {
+  if (prototype === null) return types.isModuleNamespaceObject(object);
+  if (Object.keys(object).length === 0) return true;
+  const tag = tagOf(object);
+  if (tag === "Object") return false;
+  const globalClass = (globalThis as Record<string, unknown>)[tag];
+  return types.isPromise(object) || types.isGeneratorObject(object) ||
+    (typeof globalClass === "function" && object instanceof globalClass);
+}
+
+/** Goes by name, so that an error from another realm finds its class too. */
+export function builtInClassOf(error: object): number {
+  for (let link = Object.getPrototypeOf(error); link !== null; link = Object.getPrototypeOf(link)) {
+    const index = format.ERROR_CLASSES.indexOf(textOf(link.constructor, "name"));
+    if (index >= 0) return index;
+  }
+  return 0;
+}
+
+/** The property if it is a string that can be read, and otherwise "". */
+export function textOf(object: unknown, key: string): string {
+  try {
+    const value = (object as Record<string, unknown>)[key];
+    return typeof value === "string" ? value : "";
+  } catch {
+    return "";
+  }
+}
