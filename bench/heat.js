@@ -17,5 +17,5 @@ async function runHeat() {
   return { ...outcome, plain: contestant.plain };
 }
 
-const outcome = await runHeat().catch((error) => ({ error: String(error) }));
+const outcome = await runHeat().catch((error) => ({ error: String(error).split("\n")[0] }));
 process.stdout.write(`\nOUTCOME ${JSON.stringify(outcome)}\n`, () => process.exit());

@@ -49,7 +49,8 @@ export function formatResult(result, names, extras) {
   ];
   const cells = names.map((name) => cell(formatScore(scores[name]), name)).join("");
   return [
-    `${`${title}, ${unit}`.padEnd(TITLE_WIDTH)}${cells}  ${remarks.filter(Boolean).join("; ")}`,
+    `${`${title}, ${unit}`.padEnd(TITLE_WIDTH)}${cells}  ${remarks.filter(Boolean).join("; ")}`
+      .trimEnd(),
     ...names.filter((name) => scores[name]?.error).map((name) =>
       `    ${name}: ${scores[name].error}`
     ),

@@ -39,7 +39,9 @@ export function calibrate() {
 export async function openPool(contestant, threads = 2) {
   const pool = await contestant.create(threads);
   const identify = contestant.bindPlain(pool, "identify");
-  const seen = new Set();
+  // One task first: tinypool 2.2 on Deno 2.9 often loses part of a burst while its threads start.
+  const seen = new Set([await identify(0)]);
+  await sleep(Math.min(threads, 8) * 15);
   const end = performance.now() + threads * 150;
   while (seen.size < threads && performance.now() < end) {
     for (const id of await burst(identify, new Array(threads * 2).fill(0))) seen.add(id);

@@ -16,7 +16,7 @@ function startSpinners(ms) {
  * Runs heat.js in a new process. Resolves to `{ value, notes, plain }`, `{ skipped }` or, if the
  * process fails, crashes or hangs, `{ error }`.
  */
-export function spawnHeat(stage, runtime, request, { machine, exposeGc, hangSeconds = 15 } = {}) {
+export function spawnHeat(stage, runtime, request, { machine, exposeGc, hangSeconds = 5 } = {}) {
   // Only Linux has a way to give a process one core.
   if (machine === "one core" && process.platform !== "linux") return { skipped: true };
   const [binary, ...args] = [

@@ -101,7 +101,7 @@ const shapes = [
   { id: "threads-1", title: "1 thread", threads: 1 },
   { id: "threads-2", title: "2 threads" },
   { id: "threads-8", title: "8 threads", threads: 8 },
-  { id: "threads-64", title: "64 threads", threads: 64 },
+  { id: "threads-64", title: "64 threads", threads: 64, hangSeconds: 20 },
   { id: "one-core", title: "One core, bursts", machine: "one core" },
   {
     id: "one-core-trip",
