@@ -1,4 +1,5 @@
 import { runWithin } from "./run_within.ts";
+import type { ThreadExit } from "./thread.ts";
 import type { Controls } from "./thread_start.ts";
 
 interface WorkerScope {
@@ -13,31 +14,30 @@ interface ScopeEvent extends Event {
 
 const scope = globalThis as unknown as WorkerScope;
 
-/** Takes control of a Deno thread, calling `beforeExit` with the code that it exits with. */
-export function denoControls(beforeExit: (code: number) => void): Controls {
+/** Takes control of a Deno thread, telling `beforeExit` how it is about to end. */
+export function denoControls(beforeExit: (exit: ThreadExit) => void): Controls {
   const { Deno } = scope;
   const denoExit = Deno.exit;
-  function exit(code = Deno.exitCode): void {
-    beforeExit(code);
-    denoExit(code);
+  function end(exitCode: number, cause?: unknown): void {
+    beforeExit({ exitCode, cause });
+    denoExit(exitCode);
   }
   // Deno has no hook that sees a thread's exit code. `process.exit` ends up here too.
-  Deno.exit = exit;
+  Deno.exit = (code = Deno.exitCode) => end(code);
+
+  let uncaught = (error: unknown): void => end(1, error);
+  scope.addEventListener("error", (event) => {
+    event.preventDefault();
+    uncaught(event.error);
+  });
+  scope.addEventListener("unhandledrejection", (event) => {
+    event.preventDefault();
+    uncaught(event.reason);
+  });
 
   return {
-    exit: () => exit(0),
-
-    onUncaught(listener) {
-      scope.addEventListener("error", (event) => {
-        event.preventDefault();
-        listener(event.error);
-      });
-      scope.addEventListener("unhandledrejection", (event) => {
-        event.preventDefault();
-        listener(event.reason);
-      });
-    },
-
+    exit: () => end(0),
+    onUncaught: (listener) => void (uncaught = listener),
     runWithin,
   };
 }

@@ -28,9 +28,15 @@ export interface DenoThreadFactoryOptions extends ThreadFactoryOptions {
 // data there is none of ours, and Deno would keep its idle thread for ever. The entry's URL comes
 // in the message, so that Deno checks the thread's permission to import it.
 const BOOTSTRAP = `addEventListener("message", async ({ data: { url, startData } }) => {
-  Object.assign(globalThis, startData);
-  await import(url);
-  if (${JSON.stringify(START_KEY)} in globalThis) close();
+  const key = ${JSON.stringify(START_KEY)};
+  globalThis[key] = startData[key];
+  try {
+    await import(url);
+    if (key in globalThis) close();
+  } catch (cause) {
+    startData[key].lifeline.postMessage({ cause });
+    close();
+  }
 }, { once: true });`;
 
 export const DENO_BACKEND: Backend = {

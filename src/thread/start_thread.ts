@@ -24,7 +24,7 @@ export function startThread(
   function onSignal(signal: Signal): void {
     if (signal === RING) request.onRing();
     else if (signal === CONNECTED) connected = true;
-    else exit.exitCode = signal;
+    else Object.assign(exit, signal);
   }
 
   function closePorts(): void {

@@ -3,7 +3,7 @@ import { denoControls } from "./deno_inside.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import { processControls } from "./process_inside.ts";
 import { RUNTIME } from "./runtime.ts";
-import type { ThreadInside } from "./thread.ts";
+import type { ThreadExit, ThreadInside } from "./thread.ts";
 import { CONNECTED, RING, START_KEY, type StartData, type ThreadStart } from "./thread_start.ts";
 
 /**
@@ -24,9 +24,9 @@ function connect({ name, data, port, lifeline }: ThreadStart): ThreadInside {
   lifeline.start();
   lifeline.postMessage(CONNECTED);
 
-  function beforeExit(code: number): void {
+  function beforeExit(exit: ThreadExit): void {
     closeChannel(port);
-    lifeline.postMessage(code);
+    lifeline.postMessage(exit);
   }
 
   return {

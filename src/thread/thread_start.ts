@@ -1,5 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
-import type { ThreadInside } from "./thread.ts";
+import type { ThreadExit, ThreadInside } from "./thread.ts";
 
 /**
  * The key of the {@linkcode ThreadStart} in a thread's `workerData`, or on its global object in
@@ -17,8 +17,11 @@ export interface ThreadStart {
   readonly lifeline: MessagePort;
 }
 
-/** A ring, word that the library has taken the thread over, or the code it is about to exit with. */
-export type Signal = typeof RING | typeof CONNECTED | number;
+/**
+ * A ring, word that the library has taken the thread over, or how the thread is about to end. Only
+ * Deno needs the last: it gives no exit code, and its error event may come after the lifeline closes.
+ */
+export type Signal = typeof RING | typeof CONNECTED | ThreadExit;
 
 export const RING = null;
 export const CONNECTED = true;
