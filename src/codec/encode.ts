@@ -11,7 +11,7 @@ import {
   unbox,
 } from "./objects.ts";
 import { describe, propertyStep, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
-import { WrittenShape } from "./shapes.ts";
+import { type PropertySink, WrittenShape } from "./shapes.ts";
 import { isSmallInteger, type Packet, Writer } from "./writer.ts";
 
 export type { Attachments, Packet } from "./writer.ts";
@@ -36,7 +36,7 @@ const ordinaryPrototypes = new WeakSet<object>();
 let lastMessage = 0;
 
 /** Walks one value at a time. */
-class Encoder {
+class Encoder implements PropertySink {
   readonly writer = new Writer();
   #portable = false;
   #cargo: Cargo | undefined = undefined;
@@ -125,28 +125,33 @@ class Encoder {
   #record(record: Properties, depth: number): void {
     const keys = Object.keys(record);
     const shape = WrittenShape.find(keys);
-    if (shape === undefined) this.writer.head(format.OBJECT, keys.length);
-    else if (shape.message === this.#message) this.writer.head(format.SAME_SHAPE, shape.number);
+    if (shape === undefined) {
+      this.writer.head(format.OBJECT, keys.length);
+      return this.#pairs(record, keys, depth);
+    }
+    if (shape.message === this.#message) this.writer.head(format.SAME_SHAPE, shape.number);
     else {
       this.writer.words(shape.spelling(keys));
       shape.message = this.#message;
       shape.number = this.#shapeCount++;
     }
-    this.#properties(record, keys, shape === undefined, depth);
+    shape.visit(this, record, keys, depth);
   }
 
-  #properties(record: Properties, keys: string[], withKeys: boolean, depth: number): void {
-    let index = 0;
+  #pairs(record: Properties, keys: string[], depth: number): void {
+    for (const key of keys) {
+      this.writer.string(key);
+      this.property(record, key, record[key], depth);
+    }
+  }
+
+  property(record: object, key: string, value: unknown, depth: number): void {
+    if (typeof value === "number") return this.writer.number(value);
     try {
-      for (; index < keys.length; index++) {
-        const key = keys[index];
-        if (withKeys) this.writer.string(key);
-        const value = record[key];
-        if (value !== undefined || Object.hasOwn(record, key)) this.#value(value, depth);
-        else this.writer.word(format.ABSENT);
-      }
+      if (value !== undefined || Object.hasOwn(record, key)) this.#value(value, depth);
+      else this.writer.word(format.ABSENT);
     } catch (thrown) {
-      throw Refusal.within(thrown, propertyStep(keys[index]));
+      throw Refusal.within(thrown, propertyStep(key));
     }
   }
 
@@ -156,7 +161,7 @@ class Encoder {
     if (keys !== undefined) {
       this.writer.head(format.KEYED_ARRAY, keys.length);
       this.writer.number(length);
-      return this.#properties(array as unknown as Properties, keys, true, depth);
+      return this.#pairs(array as unknown as Properties, keys, depth);
     }
     const position = this.writer.position;
     this.writer.head(format.ARRAY, length);
@@ -248,7 +253,7 @@ class Encoder {
     else if (tag === format.OBJECT) {
       const keys = Object.keys(container);
       this.writer.head(format.OBJECT, keys.length);
-      this.#properties(container as Properties, keys, true, depth);
+      this.#pairs(container as Properties, keys, depth);
     } else this.#collection(tag, container, depth);
   }
 

@@ -67,7 +67,7 @@ export const VIEW = 56;
 /** The head of a list of one argument. */
 export const ONE_ARGUMENT = ARRAY | 1 << COUNT_SHIFT;
 
-/** Text or bytes of this size or more start and end on a multiple of 8 bytes. */
+/** Text of this size or more starts on a multiple of 8 bytes, and is padded to one. */
 export const LONG_DATA_BYTES = 512;
 /** A memory block is its byte length, its greatest length or FIXED_LENGTH, and its bytes. */
 export const BLOCK_HEAD_WORDS = 2;

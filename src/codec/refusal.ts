@@ -44,7 +44,9 @@ export function propertyStep(key: string): string {
 
 /** The tag that an object shows in `[object Tag]`. */
 export function tagOf(value: unknown): string {
-  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+  const tag = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  // On Node 20 a port has no tag of its own.
+  return tag === "EventTarget" && value instanceof MessagePort ? "MessagePort" : tag;
 }
 
 /** Names the kind of an object, as in "a Promise". */

@@ -13,12 +13,23 @@ const READ_CACHE_SIZE = 1024;
 // Compiling takes about as long as filling this many objects key by key.
 const USES_BEFORE_COMPILING = 200;
 
+type Properties = Record<string, unknown>;
+
+/** What a shape hands the properties of an object to. */
+export interface PropertySink {
+  property(record: object, key: string, value: unknown, depth: number): void;
+}
+
+type Visitor = (sink: PropertySink, record: object, depth: number) => void;
+
 /** A list of keys that the encoder has met, as a node in the tree of all such lists. */
 export class WrittenShape {
   /** The last message that spelled it out, and its number there. */
   message = 0;
   number = 0;
-  #words: number[] | undefined = undefined;
+  #words: Int32Array | undefined = undefined;
+  #uses = 0;
+  #visitor: Visitor | undefined = undefined;
   #lastKey: string | undefined = undefined;
   #lastChild: WrittenShape | undefined = undefined;
   #children: Map<string, WrittenShape> | undefined = undefined;
@@ -47,8 +58,15 @@ export class WrittenShape {
   }
 
   /** Its NEW_SHAPE head, hash and keys. */
-  spelling(keys: readonly string[]): readonly number[] {
+  spelling(keys: readonly string[]): Int32Array {
     return this.#words ??= spell(keys);
+  }
+
+  /** Gives `sink` each property of `record`, whose keys are `keys`. */
+  visit(sink: PropertySink, record: Properties, keys: readonly string[], depth: number): void {
+    if (this.#visitor !== undefined) return this.#visitor(sink, record, depth);
+    if (++this.#uses === USES_BEFORE_COMPILING) this.#visitor = compileVisitor(keys);
+    for (const key of keys) sink.property(record, key, record[key], depth);
   }
 
   #learn(key: string): void {
@@ -62,7 +80,7 @@ export class WrittenShape {
 
 let keyWriter: Writer | undefined;
 
-function spell(keys: readonly string[]): number[] {
+function spell(keys: readonly string[]): Int32Array {
   keyWriter ??= new Writer();
   for (const key of keys) keyWriter.string(key);
   const count = keyWriter.position;
@@ -71,7 +89,7 @@ function spell(keys: readonly string[]): number[] {
   packet.copyTo(region, 0);
   const words = region.words.subarray(0, count);
   const hash = words.reduce((sum, word) => Math.imul(sum ^ word ^ sum >>> 15, 0x9e3779b1), 0);
-  return [format.NEW_SHAPE | count << format.COUNT_SHIFT, hash >>> 8, ...words];
+  return Int32Array.of(format.NEW_SHAPE | count << format.COUNT_SHIFT, hash >>> 8, ...words);
 }
 
 /** Where a shape gets the values of the object that it builds. */
@@ -113,7 +131,7 @@ export class ReadShape {
 
   build(source: ValueSource): object {
     if (this.#builder !== undefined) return this.#builder(source);
-    if (++this.#uses === USES_BEFORE_COMPILING) this.#builder = compile(this.#keys);
+    if (++this.#uses === USES_BEFORE_COMPILING) this.#builder = compileBuilder(this.#keys);
     const object = {};
     source.keep(object);
     for (const key of this.#keys) setOwn(object, key, source.read());
@@ -121,19 +139,34 @@ export class ReadShape {
   }
 }
 
-// With its keys in its source, a function stores each value at a known offset instead of looking
-// the key up (bench/micro/codec.js). A key enters the source only as a JSON string.
-function compile(keys: readonly string[]): Builder | undefined {
+function compileVisitor(keys: readonly string[]): Visitor | undefined {
+  const calls = keys.map(quote).map((key) =>
+    `sink.property(record, ${key}, record[${key}], depth);`
+  );
+  return compile("sink, record, depth", calls);
+}
+
+function compileBuilder(keys: readonly string[]): Builder | undefined {
   // In a literal, this key would set the prototype.
   if (keys.includes("__proto__")) return undefined;
-  const names = keys.map((key) => JSON.stringify(key));
-  const body = `"use strict";
-    const object = { ${names.map((name) => `${name}: null`).join(", ")} };
-    source.keep(object);
-    ${names.map((name) => `object[${name}] = source.read();`).join("\n")}
-    return object;`;
+  return compile("source", [
+    `const object = { ${keys.map((key) => `${quote(key)}: null`).join(", ")} };`,
+    "source.keep(object);",
+    ...keys.map((key) => `object[${quote(key)}] = source.read();`),
+    "return object;",
+  ]);
+}
+
+/** The only way that a key enters source code. */
+function quote(key: string): string {
+  return JSON.stringify(key);
+}
+
+// With its keys in its source, a function finds each value at a known offset instead of looking
+// the key up (bench/micro/codec.js).
+function compile<T>(parameters: string, lines: string[]): T | undefined {
   try {
-    return new Function("source", body) as Builder;
+    return new Function(parameters, `"use strict";\n${lines.join("\n")}`) as T;
   } catch {
     // The process forbids making code from strings.
     return undefined;
@@ -143,7 +176,7 @@ function compile(keys: readonly string[]): Builder | undefined {
 /** Makes an own property, even if a prototype has a setter or a frozen property of that name. */
 export function setOwn(object: object, key: string, value: unknown): void {
   if (key in object) define(object, key, value, true);
-  else (object as Record<string, unknown>)[key] = value;
+  else (object as Properties)[key] = value;
 }
 
 export function define(object: object, key: string, value: unknown, enumerable: boolean): void {

@@ -100,7 +100,7 @@ export class Writer {
     this.#at = at + 1;
   }
 
-  words(words: readonly number[]): void {
+  words(words: Int32Array): void {
     const target = this.#reserve(words.length);
     let at = this.#at;
     for (let index = 0; index < words.length; index++) target[at++] = words[index];

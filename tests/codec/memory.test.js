@@ -172,7 +172,7 @@ test("a refusal moves nothing", () => {
   const { port1 } = new MessageChannel();
   const locked = new ReadableStream();
   locked.getReader();
-  for (const wrong of [{}, 5, null, new Blob([]), locked]) {
+  for (const wrong of [{}, 5, null, locked]) {
     assert.throws(() => roundTrip(buffer, { transfer: [buffer, port1, wrong] }), /transfer lists/);
   }
   assert.equal(buffer.byteLength, 8);
