@@ -19,8 +19,6 @@ const SHORT_STRING = 8;
 // runtime (bench/micro/codec.js). The price is that a string may keep its window alive.
 const WINDOW_STRING = 64;
 const WINDOW_BYTES = 256;
-// Beyond this length, JavaScriptCore gives `new Array(length)` a form that is slow to use.
-const MAX_PRESIZED = 99_999;
 /** Stands for an ABSENT property until the end of the message. */
 const absent = Symbol("absent");
 
@@ -259,7 +257,7 @@ class Decoder implements ValueSource {
 
   #array(length: number): unknown[] {
     this.#spend(length);
-    const array = new Array(Math.min(length, MAX_PRESIZED));
+    const array = new Array(length);
     this.keep(array);
     for (let index = 0; index < length; index++) array[index] = this.read();
     return array;
@@ -268,7 +266,7 @@ class Decoder implements ValueSource {
   // Apart from #array, so that the engine keeps these numbers unboxed.
   #numbers(length: number): number[] {
     this.#spend(length);
-    const array = this.#kept<number[]>(new Array(Math.min(length, MAX_PRESIZED)));
+    const array = this.#kept<number[]>(new Array(length));
     const words = this.#words;
     const end = this.#end;
     let at = this.#at;
