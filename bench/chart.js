@@ -1,7 +1,7 @@
 import { OURS } from "./contestants/mod.js";
 import { figure } from "./report.js";
 
-const LEFT = 200;
+const LEFT = 216;
 const TOP = 84;
 const PANEL = 236;
 const BAR = 104;
