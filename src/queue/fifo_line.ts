@@ -34,6 +34,17 @@ export class FifoLine implements JobLine {
     return job;
   }
 
+  /** Returns a job that has just been taken to the head of the line. */
+  putBack(job: Job): void {
+    if (this.#head > 0) {
+      this.#jobs[job.position = --this.#head] = job;
+      this.size++;
+      return;
+    }
+    this.add(job);
+    for (let behind = this.size - 1; behind > 0; behind--) this.add(this.take()!);
+  }
+
   remove(job: Job): boolean {
     if (this.#jobs[job.position] !== job) return false;
     this.#clear(job.position);

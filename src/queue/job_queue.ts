@@ -50,7 +50,11 @@ export class BoundedQueue implements JobQueue {
     return job === undefined ? Infinity : job.extras!.dueAt! - job.clock.now();
   }
 
-  [Symbol.iterator](): Iterator<Job> {
-    return this.line[Symbol.iterator]();
+  /** The first comes at no cost, for those who want only the head. The rest are a snapshot. */
+  *[Symbol.iterator](): Iterator<Job> {
+    const first = this.line.peek();
+    if (first === undefined) return;
+    yield first;
+    for (const job of this.line) if (job !== first) yield job;
   }
 }

@@ -40,6 +40,7 @@ class CallerRun implements TaskHost, StreamSink {
   start(): void {
     const job = this.#job;
     job.place = ON_CALLER;
+    job.threadName = this.threadName;
     job.stopLimit();
     job.extend().interruptOnCaller = () => {
       this.#interrupted = true;
@@ -86,7 +87,7 @@ class CallerRun implements TaskHost, StreamSink {
 
   #finish(succeeded: boolean, value: unknown): void {
     this.#job.extras!.endedAt = this.#job.clock.now();
-    this.#job.finish(succeeded, value, this.threadName);
+    this.#job.finish(succeeded, value);
   }
 
   #encode(value: unknown, what: string): Packet {
@@ -105,7 +106,7 @@ class CallerRun implements TaskHost, StreamSink {
 
   progress(value: unknown): void {
     if ((this.#job.flags & REPORTS_PROGRESS) === 0) return;
-    this.#job.progress(unpack(encode(value, "the progress", this.#job.name)), this.threadName);
+    this.#job.progress(unpack(encode(value, "the progress", this.#job.name)));
   }
 
   transfer(objects: object[]): void {

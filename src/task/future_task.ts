@@ -109,6 +109,11 @@ export class FutureTask<T = unknown> implements Promise<T> {
     return callOf(this.#job) as Callable<T> | undefined;
   }
 
+  /** The name of the thread that runs or ran the task, once the pool has seen it start. */
+  get threadName(): string | undefined {
+    return this.#job.threadName;
+  }
+
   /** Whether the task is pending, or how it ended. */
   get state(): FutureState {
     return STATES[this.#job.state];

@@ -55,10 +55,12 @@ export interface JobOwner {
   count(job: Job): void;
   /** The job was ended from outside: take it out of line, or interrupt it if asked. */
   release(job: Job, interrupt: boolean): void;
+  /** Interrupts one run of a periodic job, which stays pending. */
+  interruptRun?(job: Job): void;
   /** Gives up a job that is still waiting, so that the caller can run it. */
   surrender(job: Job): boolean;
   /** Passes a failure to the `uncaughtExceptionHandler`. */
-  report(error: unknown, threadName: string | undefined, task: FutureTask | undefined): void;
+  report(error: unknown, threadName: string | undefined, task?: FutureTask): void;
 }
 
 /** Is told, synchronously, when a job settles. */
@@ -91,10 +93,18 @@ export class Extras {
   attachments: Attachments | undefined;
   /** The timer of `queueTimeout`, and then that of `timeout`. */
   limit: Timer | undefined;
+  /** The Future of a job whose failure nobody has read. */
+  weakFuture: WeakRef<FutureTask> | undefined;
+  /** Called when a job that waited for room is let in. */
+  onAdmitted: (() => void) | undefined;
+  /** How many times a pool has refused the job. */
+  refusals = 0;
   /** Interrupts the job while it runs on the caller's thread. */
   interruptOnCaller: (() => void) | undefined;
   /** Decides what follows a run of a periodic job. True if there is another. */
-  repeat: ((succeeded: boolean, value: unknown, threadName: string) => boolean) | undefined;
+  repeat: ((succeeded: boolean, value: unknown) => boolean) | undefined;
+  /** Whether a `timeout` ends only the run of a periodic job, and not the series. */
+  survivesTimeout = false;
   /** Times on the owner's clock. `dueAt` is when the job began to wait for a thread, or will. */
   dueAt: number | undefined;
   startedAt: number | undefined;
@@ -140,6 +150,8 @@ export class Job {
   position = 0;
   /** Belongs to the executor: what carries the job to a thread. */
   carrier: unknown = undefined;
+  /** The thread that it runs or ran on, once that is known. */
+  threadName: string | undefined = undefined;
   #future: FutureTask | undefined = undefined;
   #waiter: Waiter | undefined = undefined;
   #watchers: JobWatcher | Set<JobWatcher> | undefined = undefined;
@@ -159,7 +171,7 @@ export class Job {
 
   /** The job's Future. Jobs that nobody looks at, as most of `execute` and `map`, never get one. */
   get future(): FutureTask {
-    return this.#future ??= makeFuture(this);
+    return this.#future ?? this.extras?.weakFuture?.deref() ?? (this.#future = makeFuture(this));
   }
 
   set future(future: FutureTask) {
@@ -237,6 +249,13 @@ export class Job {
     extras.limit = this.clock.setTimer(() => this.#timeOut("queue"), left, false);
   }
 
+  /** Fails a job whose `queueTimeout` has passed while this thread was too busy for its timer. */
+  expireIfOverdue(): boolean {
+    const { queueTimeout, dueAt } = this.extras!;
+    if (queueTimeout === Infinity || this.clock.now() - dueAt! <= queueTimeout) return false;
+    return this.abort(this.#timeoutError("queue"));
+  }
+
   /** Stops whichever of the two time limits is running. */
   stopLimit(): void {
     if (this.extras?.limit === undefined) return;
@@ -253,35 +272,36 @@ export class Job {
   }
 
   /** Passes a value to `onProgress`. */
-  progress(value: unknown, threadName: string | undefined): void {
+  progress(value: unknown): void {
     if (this.state !== PENDING) return;
     try {
       this.extras?.onProgress?.(value);
     } catch (error) {
-      this.report(error, threadName);
+      this.report(error);
     }
   }
 
   /** Passes a failure to the owner's handler. */
-  report(error: unknown, threadName: string | undefined): void {
-    const task = this.future;
+  report(error: unknown): void {
+    const { threadName, future: task } = this;
     if (this.owner !== undefined) this.owner.report(error, threadName, task);
     else logFailure(error, { threadName, task });
   }
 
   /** Ends a run with what the function returned or threw. */
-  finish(succeeded: boolean, value: unknown, threadName: string): void {
+  finish(succeeded: boolean, value: unknown): void {
     if (this.state !== PENDING) return;
     const extras = this.extras;
     if (extras !== undefined) {
       // The timer cannot fire while this thread is busy, and the outcome must not depend on that.
-      if (extras.endedAt! - extras.startedAt! > extras.timeout) {
+      const endedAt = extras.endedAt ?? (extras.survivesTimeout ? this.clock.now() : NaN);
+      if (endedAt - extras.startedAt! > extras.timeout) {
         succeeded = false;
         value = this.#timeoutError("run");
       }
-      if (extras.repeat?.(succeeded, value, threadName)) return;
+      if (extras.repeat?.(succeeded, value)) return;
     }
-    this.#settle(succeeded ? SUCCESS : FAILED, value, threadName, undefined);
+    this.#settle(succeeded ? SUCCESS : FAILED, value, undefined);
   }
 
   /** Cancels the job. `reason` completes the sentence "Task … was cancelled: ". */
@@ -289,12 +309,12 @@ export class Job {
     if (this.state !== PENDING) return false;
     if (options === undefined) this.flags |= REASON_ONLY;
     const value = options === undefined ? reason : this.#cancellation(reason, options);
-    return this.#settle(CANCELLED, value, undefined, interrupt);
+    return this.#settle(CANCELLED, value, interrupt);
   }
 
   /** Fails the job from outside, and interrupts it if it is running. */
   abort(error: unknown): boolean {
-    return this.#settle(FAILED, error, undefined, true);
+    return this.#settle(FAILED, error, true);
   }
 
   /**
@@ -304,7 +324,6 @@ export class Job {
   #settle(
     state: number,
     value: unknown,
-    threadName: string | undefined,
     interrupt: boolean | undefined,
   ): boolean {
     if (this.state !== PENDING) return false;
@@ -320,7 +339,7 @@ export class Job {
     if (state === SUCCESS) waiter?.resolve(value);
     else waiter?.reject(this.error());
     if (watchers !== undefined) this.#tell(watchers);
-    if (state === FAILED) this.#makeFailureKnown(threadName);
+    if (state === FAILED) this.#makeFailureKnown();
     return true;
   }
 
@@ -335,18 +354,20 @@ export class Job {
     } else if (this.place !== LOOSE) this.owner!.release(this, interrupt);
   }
 
-  #makeFailureKnown(threadName: string | undefined): void {
-    if ((this.flags & UNATTENDED) !== 0) return this.report(this.readError(), threadName);
+  #makeFailureKnown(): void {
+    if ((this.flags & UNATTENDED) !== 0) return this.report(this.readError());
     if ((this.flags & READ) !== 0) return;
     // The job is held until the report, so it must let go of the Future whose collection is awaited.
-    // That waits for a microtask, as hooks are about to be given the same Future.
-    watchUnreadFailure(this, this.future, () => this.report(this.readError(), threadName));
-    Promise.resolve().then(() => this.#future = undefined);
+    const future = this.future;
+    this.extend().weakFuture = new WeakRef(future);
+    this.#future = undefined;
+    watchUnreadFailure(this, future, () => this.report(this.readError()));
   }
 
   #timeOut(phase: "queue" | "run"): void {
     this.extras!.limit = undefined;
-    this.abort(this.#timeoutError(phase));
+    if (phase === "run" && this.extras!.survivesTimeout) this.owner!.interruptRun!(this);
+    else this.abort(this.#timeoutError(phase));
   }
 
   #timeoutError(phase: "queue" | "run"): TimeoutError {

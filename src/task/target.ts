@@ -10,17 +10,16 @@ export interface Definition {
 /** A function that tasks call, shared by all the calls of it. */
 export interface Target {
   readonly definition: Definition;
-  /** Equal for two targets exactly when they load the same function under the same name. */
+  /** The definition as JSON. */
   readonly key: string;
   /** The table that last looked this target up, and its answer. Saves a hash lookup per task. */
-  lastTable: number;
+  lastTable: symbol | undefined;
   lastId: number;
 }
 
 /** Makes the target for a definition. */
 export function newTarget(definition: Definition): Target {
-  const { name, module, source } = definition;
-  return { definition, key: JSON.stringify([name, module, source]), lastTable: 0, lastId: 0 };
+  return { definition, key: JSON.stringify(definition), lastTable: undefined, lastId: 0 };
 }
 
 /** How many functions a cache by source holds. Programs can make them without end. */

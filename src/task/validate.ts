@@ -60,7 +60,6 @@ export function checkOptional(
   name: string,
   type: "function" | "boolean" | "string",
 ): void {
-  // deno-lint-ignore valid-typeof
   if (value !== undefined && typeof value !== type) throw wrongType(name, value, `a ${type}`);
 }
 

@@ -1,10 +1,14 @@
 import { workerData } from "node:worker_threads";
+import { avoidBufferWrite } from "../codec/region.ts";
 import { denoControls } from "./deno_inside.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import { processControls } from "./process_inside.ts";
 import { RUNTIME } from "./runtime.ts";
 import type { ThreadExit, ThreadInside } from "./thread.ts";
 import { CONNECTED, RING, START_KEY, type StartData, type ThreadStart } from "./thread_start.ts";
+
+// Both sides of a pool load this module.
+if (RUNTIME === "Deno") avoidBufferWrite();
 
 /**
  * Calls `run` if this is a pool's thread that no copy of the library has entered yet. Anywhere

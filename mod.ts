@@ -1,0 +1,102 @@
+/**
+ * Java's `ThreadPoolExecutor` for Deno, Bun and Node: real threads over shared memory, with core and
+ * maximum sizes, pluggable queues and rejection handlers, Futures and scheduling.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { callable, Executors } from "@threadpool/executor";
+ *
+ * function fib(n: number): number {
+ *   return n < 2 ? n : fib(n - 1) + fib(n - 2);
+ * }
+ *
+ * const pool = Executors.newFixedThreadPool(4);
+ * assert.equal(await pool.submit(callable(fib, 20)), 6765);
+ * await pool.close();
+ * ```
+ *
+ * @module
+ */
+
+export { registerErrorClass } from "./src/codec/error_classes.ts";
+
+export { type Callable, callable, type Runnable, type Task } from "./src/task/callable.ts";
+export {
+  CancellationError,
+  ExecutionError,
+  InterruptedError,
+  RejectedExecutionError,
+  ThreadDeathError,
+  TimeoutError,
+} from "./src/task/errors.ts";
+export { type Future, type FutureState, FutureTask } from "./src/task/future_task.ts";
+export type { SubmitOptions } from "./src/task/submit_options.ts";
+export { currentTask, type TaskContext } from "./src/task/task_context.ts";
+export { type TaskModule, taskModule } from "./src/task/task_module.ts";
+export { TimeUnit } from "./src/task/time_unit.ts";
+
+export type { BlockingQueue, QueueView } from "./src/queue/blocking_queue.ts";
+export type { BuiltInQueue } from "./src/queue/built_in_queue.ts";
+export {
+  ArrayBlockingQueue,
+  DelayedWorkQueue,
+  LinkedBlockingQueue,
+  PriorityBlockingQueue,
+  type PriorityBlockingQueueOptions,
+  SynchronousQueue,
+} from "./src/queue/queues.ts";
+
+export { BunThreadFactory, type BunThreadFactoryOptions } from "./src/thread/bun_thread_factory.ts";
+export type { DefaultThreadFactoryOptions } from "./src/thread/default_thread_factory.ts";
+export {
+  DenoThreadFactory,
+  type DenoThreadFactoryOptions,
+} from "./src/thread/deno_thread_factory.ts";
+export {
+  NodeThreadFactory,
+  type NodeThreadFactoryOptions,
+} from "./src/thread/node_thread_factory.ts";
+export type { ThreadFactoryOptions } from "./src/thread/thread_options.ts";
+export type {
+  Channel,
+  Thread,
+  ThreadExit,
+  ThreadFactory,
+  ThreadRequest,
+} from "./src/thread/thread.ts";
+
+export type { AbstractExecutorService } from "./src/executor/abstract_executor_service.ts";
+export { ExecutorCompletionService } from "./src/executor/executor_completion_service.ts";
+export type {
+  Executor,
+  ExecutorService,
+  MapOptions,
+  MapOutcome,
+  StreamOptions,
+  Yielded,
+} from "./src/executor/executor_service.ts";
+export { Executors, type Unsized } from "./src/executor/executors.ts";
+export type { RunState } from "./src/executor/lifecycle.ts";
+export type {
+  PoolStats,
+  ReconfigureOptions,
+  ThreadPoolOptions,
+  UncaughtExceptionHandler,
+} from "./src/executor/pool_options.ts";
+export {
+  AbortPolicy,
+  CallerRunsPolicy,
+  DiscardOldestPolicy,
+  DiscardPolicy,
+  type RejectedExecutionHandler,
+  type RejectionHandlerLike,
+} from "./src/executor/rejection_policies.ts";
+export {
+  type ScheduledExecutorService,
+  type ScheduledFuture,
+  ScheduledThreadPoolExecutor,
+  type ScheduledThreadPoolOptions,
+  type ScheduleOptions,
+} from "./src/executor/scheduled_thread_pool_executor.ts";
+export { ThreadPoolExecutor } from "./src/executor/thread_pool_executor.ts";

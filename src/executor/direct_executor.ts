@@ -1,0 +1,78 @@
+import { runOnCaller } from "../task/caller_run.ts";
+import { type Clock, systemClock } from "../task/clock.ts";
+import { logFailure } from "../task/failure_reports.ts";
+import type { FutureTask } from "../task/future_task.ts";
+import { type Job, PENDING } from "../task/job.ts";
+import { captureArguments, keepPacket } from "../task/job_arguments.ts";
+import { obeySignal } from "../task/job_signals.ts";
+import { AbstractExecutorService } from "./abstract_executor_service.ts";
+import { type Engine, shutDownError } from "./engine.ts";
+import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED } from "./lifecycle.ts";
+
+class DirectEngine implements Engine {
+  readonly clock: Clock = systemClock;
+  readonly lifecycle: Lifecycle = new Lifecycle(systemClock);
+  readonly parallelism = 1;
+  readonly #running = new Set<Job>();
+
+  prepare(job: Job): void {
+    if (job.args !== undefined) keepPacket(job, captureArguments(job));
+  }
+
+  submit(job: Job): void {
+    if (this.lifecycle.state !== RUNNING) {
+      const cause = shutDownError(job.name, "the direct executor");
+      job.cancel("its executor was shut down", false, { cause });
+      throw cause;
+    }
+    obeySignal(job);
+    if (job.state !== PENDING) return;
+    this.prepare(job);
+    job.owner = this;
+    this.#running.add(job);
+    job.watch(this);
+    runOnCaller(job);
+  }
+
+  enqueue(job: Job): boolean {
+    this.submit(job);
+    return true;
+  }
+
+  jobSettled(job: Job): void {
+    this.#running.delete(job);
+    this.#advance(this.lifecycle.state);
+  }
+
+  shutdown(): void {
+    this.#advance(SHUTDOWN);
+  }
+
+  shutdownNow(): Job[] {
+    this.#advance(STOP);
+    for (const job of this.#running) job.extras!.interruptOnCaller!();
+    return [];
+  }
+
+  #advance(state: number): void {
+    this.lifecycle.advance(state !== RUNNING && this.#running.size === 0 ? TERMINATED : state);
+  }
+
+  report(error: unknown, threadName: string | undefined, task?: FutureTask): void {
+    logFailure(error, { threadName, task });
+  }
+
+  // A job here never waits and is not counted, so these have nothing to do.
+  count(): void {}
+  release(): void {}
+  surrender(): boolean {
+    return false;
+  }
+}
+
+/** Runs each task on the calling thread, with the same copying as a pool. */
+export class DirectExecutor extends AbstractExecutorService {
+  constructor() {
+    super(new DirectEngine());
+  }
+}

@@ -1,0 +1,42 @@
+import type { Job } from "../task/job.ts";
+
+const MOST_ITEMS = 1024;
+const MOST_BYTES = 64 * 1024 * 1024;
+/** The documented ceiling, which only a pool of thousands of places comes near. */
+const CEILING = 4096;
+
+/**
+ * How many items `map` may have out. Unless the user sets it, it starts at enough to keep every
+ * thread busy and doubles whenever the reader has to wait, within a bound on items and on bytes.
+ */
+export class MapWindow {
+  size: number;
+  readonly #least: number;
+  readonly #most: number;
+  /** The size of a recent large value. It fades, so that one outlier is not held against the rest. */
+  #itemBytes = 0;
+
+  constructor(parallelism: number, fixed: number | undefined) {
+    this.size = this.#least = fixed ?? Math.min(2 * parallelism + 2, CEILING);
+    this.#most = fixed ?? Math.max(MOST_ITEMS, this.#least);
+  }
+
+  /** Takes note of the size of a job's arguments, or of its result once it has one. */
+  weigh(job: Job): void {
+    const bytes = job.size + (job.extras?.attachments?.bytes ?? 0);
+    this.#itemBytes = Math.max(bytes, this.#itemBytes * 0.999);
+    if (this.size * this.#itemBytes > MOST_BYTES) this.#resize(this.size);
+  }
+
+  /** The reader waits and the window is full. Returns whether it grew. */
+  widen(): boolean {
+    const before = this.size;
+    this.#resize(before * 2);
+    return this.size > before;
+  }
+
+  #resize(wanted: number): void {
+    const affordable = Math.floor(MOST_BYTES / this.#itemBytes);
+    this.size = Math.max(this.#least, Math.min(wanted, this.#most, affordable));
+  }
+}

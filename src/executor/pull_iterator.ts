@@ -1,0 +1,92 @@
+const DONE: IteratorReturnResult<undefined> = Object.freeze({ done: true, value: undefined });
+
+/** What `take` gives when the next value is not there yet, and when there are no more. */
+export const NOT_YET: unique symbol = Symbol();
+export const ENDED: unique symbol = Symbol();
+
+interface Reader<T> {
+  resolve(result: IteratorResult<T>): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * An async iterator over values that arrive by themselves. It is written by hand because an async
+ * generator costs more per value than a task does, and cannot be left while it waits.
+ */
+export abstract class PullIterator<T> implements AsyncIterableIterator<T>, AsyncDisposable {
+  readonly #readers: Reader<T>[] = [];
+  #isOver = false;
+  #isDue = false;
+
+  /** Gives the next value. If it throws, so does the loop, and the iterator is over. */
+  protected abstract take(): T | typeof NOT_YET | typeof ENDED;
+
+  /** Cancels whatever is left. It is called once, however the iteration ends. */
+  protected abstract stop(): void;
+
+  /** Says that `take` may have something now. It is asked in a microtask, after the whole batch. */
+  protected notify(): void {
+    if (this.#readers.length === 0 || this.#isDue) return;
+    this.#isDue = true;
+    Promise.resolve().then(this.#serve);
+  }
+
+  next(): Promise<IteratorResult<T>> {
+    if (this.#readers.length === 0) {
+      try {
+        const result = this.#result();
+        if (result !== undefined) return Promise.resolve(result);
+      } catch (error) {
+        return Promise.reject(error);
+      }
+    }
+    return new Promise((resolve, reject) => this.#readers.push({ resolve, reject }));
+  }
+
+  return(): Promise<IteratorResult<T>> {
+    this.#end();
+    this.#serve();
+    return Promise.resolve(DONE);
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.return();
+  }
+
+  readonly #serve = (): void => {
+    this.#isDue = false;
+    while (this.#readers.length > 0) {
+      try {
+        const result = this.#result();
+        if (result === undefined) return;
+        this.#readers.shift()?.resolve(result);
+      } catch (error) {
+        this.#readers.shift()?.reject(error);
+      }
+    }
+  };
+
+  #result(): IteratorResult<T> | undefined {
+    if (this.#isOver) return DONE;
+    try {
+      const value = this.take();
+      if (value === NOT_YET) return undefined;
+      if (value !== ENDED) return { done: false, value };
+    } catch (error) {
+      this.#end();
+      throw error;
+    }
+    this.#end();
+    return DONE;
+  }
+
+  #end(): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    this.stop();
+  }
+}

@@ -1,0 +1,79 @@
+import { Backlog } from "../queue/backlog.ts";
+import { type Task, toCall } from "../task/callable.ts";
+import { CANCELLED, Job, PENDING, READ, type StreamReader, SUCCESS } from "../task/job.ts";
+import { checkSubmitOptions, SUBMIT_OPTIONS } from "../task/submit_options.ts";
+import { STREAMS } from "../task/task_flags.ts";
+import { checkCount } from "../task/validate.ts";
+import type { Engine } from "./engine.ts";
+import type { StreamOptions } from "./executor_service.ts";
+import { ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
+
+const STREAM_OPTIONS = [...SUBMIT_OPTIONS, "highWaterMark"];
+const DEFAULT_WINDOW = 1024;
+/** Credit wraps at 32 bits, and is compared by subtraction. */
+const LARGEST_WINDOW = 2 ** 30;
+
+/** The values that a generator task yields. */
+export class TaskStream<T> extends PullIterator<T> implements StreamReader {
+  credit = 0;
+  onCredit: (() => void) | undefined;
+  readonly #job: Job;
+  readonly #window: number;
+  readonly #values = new Backlog<T>();
+  readonly #weights = new Backlog<number>();
+  /** Weight that has been read, but not yet given back as credit. */
+  #owed = 0;
+  #isStarted = false;
+  readonly #engine: Engine;
+
+  constructor(engine: Engine, task: Task, options: StreamOptions) {
+    super();
+    checkSubmitOptions(options, "stream()", STREAM_OPTIONS);
+    const window = checkCount(options.highWaterMark ?? DEFAULT_WINDOW, "highWaterMark", 1);
+    this.credit = this.#window = Math.min(window, LARGEST_WINDOW);
+    this.#engine = engine;
+    const job = this.#job = new Job(toCall(task));
+    job.configure(options);
+    job.flags |= STREAMS | READ;
+    job.extras!.reader = this;
+    engine.prepare(job);
+  }
+
+  push(value: unknown, weight: number): void {
+    if (this.#job.state !== PENDING) return;
+    this.#values.push(value as T);
+    this.#weights.push(weight);
+    this.notify();
+  }
+
+  protected take(): T | typeof NOT_YET | typeof ENDED {
+    const job = this.#job;
+    if (!this.#isStarted) {
+      // Not before the first read, or a stream that nobody reads would hold a thread for ever.
+      this.#isStarted = true;
+      job.watch({ jobSettled: () => this.notify() });
+      if (job.state === PENDING) this.#engine.enqueue(job, () => {});
+    }
+    if (job.state === CANCELLED) throw job.error();
+    if (this.#values.size > 0) return this.#shift();
+    if (job.state === PENDING) return NOT_YET;
+    if (job.state === SUCCESS) return ENDED;
+    throw job.error();
+  }
+
+  #shift(): T {
+    const value = this.#values.shift();
+    this.#owed += this.#weights.shift();
+    // In batches, since each may wake the thread.
+    if (this.#owed >= this.#window / 4) {
+      this.credit = this.credit + this.#owed | 0;
+      this.#owed = 0;
+      this.onCredit?.();
+    }
+    return value;
+  }
+
+  protected stop(): void {
+    this.#job.cancel("its reader left the loop", true);
+  }
+}

@@ -1,0 +1,189 @@
+// All that a thread tells its pool, but for a result that fits the slot. Records are numbered and
+// read in order. One goes through a ring of bytes if it can, and through the thread's channel if it
+// is large, has attachments or finds the ring full, so a thread never waits to send.
+
+import { decode } from "../codec/decode.ts";
+import type { Packet } from "../codec/encode.ts";
+import { Region } from "../codec/region.ts";
+import type { Channel } from "../thread/thread.ts";
+import { BYTES_READ, BYTES_SENT, OUTBOX_BYTES, OUTBOX_START_BYTE, RECORDS_SENT } from "./layout.ts";
+
+// Kinds of record. The first five are about the task in a slot.
+/** Its detail is its size, with its attachments. */
+export const RESULT = 0;
+export const PROGRESS = 1;
+/** A streamed value. Its detail is its weight. */
+export const YIELDED = 2;
+/** The task's function was called, or has ended. The detail is the time on the pool's clock. */
+export const STARTED = 3;
+export const ENDED = 4;
+/** The thread takes tasks from now on. */
+export const SET_UP = 5;
+/** The thread is about to end because of this error. */
+export const FATAL = 6;
+/** `threadTeardown` threw this error. */
+export const TEARDOWN_FAILED = 7;
+/** The rest of the ring is empty. */
+const WRAP = 8;
+
+// A record's header, in words. Its value follows.
+const KIND = 0;
+const NUMBER = 1;
+const SLOT = 2;
+const SIZE = 3;
+/** Two words: a float. */
+const DETAIL = 4;
+const HEADER_BYTES = 24;
+const LARGEST_IN_RING = OUTBOX_BYTES / 3;
+
+interface PostedRecord {
+  kind: number;
+  slot: number;
+  detail: number;
+  bytes?: ArrayBuffer;
+  attached?: unknown[];
+}
+
+/** Where a count of bytes falls in thread memory. Counts wrap at 32 bits, a multiple of the size. */
+function offsetAt(count: number): number {
+  return OUTBOX_START_BYTE + (count & (OUTBOX_BYTES - 1));
+}
+
+function bytesToEnd(count: number): number {
+  return OUTBOX_START_BYTE + OUTBOX_BYTES - offsetAt(count);
+}
+
+/** Copies a packet into a buffer of its own. */
+export function bufferOf(packet: Packet): ArrayBuffer {
+  const bytes = new ArrayBuffer(packet.size);
+  packet.copyTo(new Region(bytes), 0);
+  return bytes;
+}
+
+/** The thread's end. */
+export class OutboxWriter {
+  readonly #memory: Region;
+  readonly #channel: Channel;
+  #records = 0;
+  #sent = 0;
+  #read = 0;
+
+  constructor(memory: Region, channel: Channel) {
+    this.#memory = memory;
+    this.#channel = channel;
+  }
+
+  send(kind: number, slot: number, detail: number, packet?: Packet): void {
+    if (packet?.attachments !== undefined || !this.#write(kind, slot, detail, packet)) {
+      const attachments = packet?.attachments;
+      const bytes = packet && bufferOf(packet);
+      const record: PostedRecord = { kind, slot, detail, bytes, attached: attachments?.values };
+      this.#channel.post(record, bytes && [bytes, ...attachments?.transfer ?? []]);
+    }
+    Atomics.store(this.#memory.words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
+  }
+
+  #write(kind: number, slot: number, detail: number, packet: Packet | undefined): boolean {
+    const { words, floats } = this.#memory;
+    const size = packet === undefined ? 0 : packet.size;
+    const length = HEADER_BYTES + size;
+    const skipped = length > bytesToEnd(this.#sent) ? bytesToEnd(this.#sent) : 0;
+    if (size > LARGEST_IN_RING || !this.#hasRoom(skipped + length)) return false;
+    if (skipped > 0) words[(offsetAt(this.#sent) >>> 2) + KIND] = WRAP;
+    const offset = offsetAt(this.#sent + skipped);
+    const header = offset >>> 2;
+    words[header + KIND] = kind;
+    words[header + NUMBER] = this.#records;
+    words[header + SLOT] = slot;
+    words[header + SIZE] = size;
+    floats[header + DETAIL >>> 1] = detail;
+    packet?.copyTo(this.#memory, offset + HEADER_BYTES);
+    Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
+    return true;
+  }
+
+  #hasRoom(length: number): boolean {
+    if ((this.#sent - this.#read | 0) + length <= OUTBOX_BYTES) return true;
+    this.#read = Atomics.load(this.#memory.words, BYTES_READ);
+    return (this.#sent - this.#read | 0) + length <= OUTBOX_BYTES;
+  }
+}
+
+/** Stands for a value that arrived but could not be rebuilt, as when memory runs out. */
+export class Undecodable {
+  readonly error: unknown;
+
+  constructor(error: unknown) {
+    this.error = error;
+  }
+}
+
+/** Decodes without throwing, since one bad value must not stop those behind it. */
+export function decodeOrMark(
+  region: Region,
+  offset: number,
+  size: number,
+  attached?: unknown[],
+): unknown {
+  try {
+    return decode(region, offset, size, attached);
+  } catch (error) {
+    return new Undecodable(error);
+  }
+}
+
+/** The pool's end. After `next`, the fields describe the record. */
+export class OutboxReader {
+  kind = 0;
+  slot = 0;
+  detail = 0;
+  readonly #memory: Region;
+  readonly #channel: Channel;
+  #records = 0;
+  #read = 0;
+  #sent = 0;
+
+  constructor(memory: Region, channel: Channel) {
+    this.#memory = memory;
+    this.#channel = channel;
+  }
+
+  /** How many records wait. */
+  count(): number {
+    const count = Atomics.load(this.#memory.words, RECORDS_SENT) - this.#records | 0;
+    if (count > 0) this.#sent = Atomics.load(this.#memory.words, BYTES_SENT);
+    return count;
+  }
+
+  /** Reads one of the records that `count` found, and gives its value. */
+  next(): unknown {
+    const { words, floats } = this.#memory;
+    const number = this.#records;
+    this.#records = number + 1 | 0;
+    if (this.#read !== this.#sent && words[(offsetAt(this.#read) >>> 2) + KIND] === WRAP) {
+      this.#read = this.#read + bytesToEnd(this.#read) | 0;
+    }
+    const offset = offsetAt(this.#read);
+    const header = offset >>> 2;
+    if (this.#read === this.#sent || words[header + NUMBER] !== number) return this.#receive();
+    this.kind = words[header + KIND];
+    this.slot = words[header + SLOT];
+    this.detail = floats[header + DETAIL >>> 1];
+    const size = words[header + SIZE];
+    this.#read = this.#read + HEADER_BYTES + size | 0;
+    return size === 0 ? undefined : decodeOrMark(this.#memory, offset + HEADER_BYTES, size);
+  }
+
+  /** Gives the thread back the room of the records that have been read. */
+  release(): void {
+    Atomics.store(this.#memory.words, BYTES_READ, this.#read);
+  }
+
+  #receive(): unknown {
+    const { kind, slot, detail, bytes, attached } = this.#channel.receive() as PostedRecord;
+    this.kind = kind;
+    this.slot = slot;
+    this.detail = detail;
+    return bytes && decodeOrMark(new Region(bytes), 0, bytes.byteLength, attached);
+  }
+}

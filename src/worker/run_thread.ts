@@ -1,0 +1,68 @@
+// A thread's life: threadSetup, then the run loop, then threadTeardown. An uncaught error ends it
+// at any point, since nothing is known of its state after one.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { decode } from "../codec/decode.ts";
+import { encodeThrown } from "../codec/encode.ts";
+import { Region } from "../codec/region.ts";
+import { type Clock, clockOrigin, systemClock } from "../task/clock.ts";
+import { running, type TaskContext } from "../task/task_context.ts";
+import { explainFailure, loadFunction } from "../task/task_loader.ts";
+import type { ThreadInside } from "../thread/thread.ts";
+import type { PackedCall, ThreadStart } from "../transport/messages.ts";
+import { FATAL, TEARDOWN_FAILED } from "../transport/outbox.ts";
+import { ThreadSide } from "../transport/thread_side.ts";
+import { RunLoop } from "./run_loop.ts";
+
+/** Serves a pool until it dismisses the thread. */
+export function runThread(inside: ThreadInside, clock: Clock = systemClock): void {
+  const start = inside.data as ThreadStart;
+  const side = new ThreadSide(start, inside);
+  const loop = new RunLoop(inside, side, clock, clockOrigin() - start.clockOrigin, {
+    dismissed: () => leave(start.teardown),
+    abandoned: exit,
+  });
+  let hasExited = false;
+
+  function exit(): void {
+    loop.stop();
+    if (!hasExited) inside.exit();
+    hasExited = true;
+  }
+
+  function exitWith(kind: number, error: unknown): void {
+    if (!hasExited) side.notify(kind, encodeThrown(error));
+    exit();
+  }
+
+  function leave(teardown?: PackedCall): void {
+    side.leave();
+    if (teardown === undefined) exit();
+    else {callOnce(teardown, loop.idleContext).then(exit, (error) =>
+        exitWith(TEARDOWN_FAILED, error));}
+  }
+
+  function open(): void {
+    side.open();
+    loop.resume();
+  }
+
+  inside.onUncaught((error) => exitWith(FATAL, error));
+  running.only = loop.idleContext;
+  if (start.concurrency > 1) running.storage ??= new AsyncLocalStorage<TaskContext>();
+  if (side.isDismissed) leave();
+  else if (start.setup === undefined) open();
+  else callOnce(start.setup, loop.idleContext).then(open).catch((error) => exitWith(FATAL, error));
+}
+
+async function callOnce(
+  { definition, bytes, attached }: PackedCall,
+  context: TaskContext,
+): Promise<void> {
+  try {
+    const fn = await loadFunction(definition);
+    await fn.apply(context, decode(new Region(bytes), 0, bytes.byteLength, attached) as unknown[]);
+  } catch (error) {
+    throw explainFailure(definition, error);
+  }
+}
