@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { runtime, test } from "../support/test.js";
-import { blockUntil, publish, sharedWords } from "./fixtures/latch.js";
+import { blockUntil, publish, sharedWords } from "../support/latch.js";
 import { start } from "./fixtures/start.js";
 
 test("a thread gets its name, its data and what was posted before it started", async () => {

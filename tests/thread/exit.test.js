@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { runtime, test } from "../support/test.js";
-import { publish, sharedWords } from "./fixtures/latch.js";
+import { publish, sharedWords } from "../support/latch.js";
 import { fixture, start } from "./fixtures/start.js";
 
 const denoOnly = { skip: runtime !== "deno" && `${runtime} has no such thing` };
@@ -87,7 +87,8 @@ test("onUncaught gets the very value that a timer throws", async () => {
 });
 
 test("a workerUrl that never loads the worker is the cause of the exit", async () => {
-  const { cause } = await start("idle", {}, { workerUrl: fixture("latch.js") }).ended();
+  const { cause } = await start("idle", {}, { workerUrl: fixture("../../support/latch.js") })
+    .ended();
   assert.match(cause.message, /latch\.js ended without .*workerUrl/);
 });
 

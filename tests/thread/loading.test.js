@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { runtime, test } from "../support/test.js";
-import { RUN, run } from "./fixtures/run.js";
+import { RUN, run } from "../support/process.js";
 import { fixture, start } from "./fixtures/start.js";
 
 const ROOT = new URL("../../", import.meta.url);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { runtime, test } from "../support/test.js";
-import { RUN, run } from "./fixtures/run.js";
+import { RUN, run } from "../support/process.js";
 import { fixture } from "./fixtures/start.js";
 
 const program = (...args) => run([...RUN, fileURLToPath(fixture("program.js")), ...args]);
