@@ -1,0 +1,231 @@
+// Threads that speak the real protocol from the test's own thread, one step at a time.
+//
+//   "starting" --boot--> "ready" --leave--> "leaving"        any --exit, crash--> "ended"
+//
+// Rings and exits reach the pool on the fake clock's next turn, as they would from an event loop.
+
+import assert from "node:assert/strict";
+import { encode, encodeThrown } from "../../src/codec/encode.ts";
+import { openEnvelope, TIMED } from "../../src/task/task_flags.ts";
+import { Gate, PARKED } from "../../src/transport/gate.ts";
+import { ENDED, FATAL, PROGRESS, STARTED } from "../../src/transport/outbox.ts";
+import { ThreadSide } from "../../src/transport/thread_side.ts";
+
+/** A task that a fake thread has claimed. Its function is never called: the test gives its outcome. */
+class FakeRun {
+  #side;
+  #claim;
+  #clock;
+
+  constructor(thread, side, claim, clock) {
+    this.thread = thread;
+    this.#side = side;
+    this.#claim = claim;
+    this.#clock = clock;
+    this.name = side.definitionOf(claim).name;
+    this.args = side.readArguments(claim);
+    this.context = openEnvelope(this.args, claim.flags).context;
+    this.startedAt = clock.now();
+    this.#sendTime(STARTED);
+    if ((claim.flags & TIMED) !== 0) side.ring(claim);
+  }
+
+  get isInterrupted() {
+    return this.#claim.slot.isInterrupted();
+  }
+
+  progress(value) {
+    this.#side.send(this.#claim, PROGRESS, 0, encode(value, "the progress", this.name));
+    this.#side.ring(this.#claim);
+  }
+
+  /** Returns from the task. False if the pool had given up on it. */
+  finish(value) {
+    return this.#end(false, encode(value, "the result", this.name));
+  }
+
+  /** Throws from the task. False if the pool had given up on it. */
+  fail(error) {
+    return this.#end(true, encodeThrown(error));
+  }
+
+  #end(failed, packet) {
+    const { thread } = this;
+    assert(thread.runs.includes(this), "the task has already left its thread");
+    thread.runs = thread.runs.filter((run) => run !== this);
+    this.#sendTime(ENDED);
+    this.#side.unpark();
+    const isDelivered = this.#side.finish(this.#claim, failed, packet);
+    if (!isDelivered) thread.exit();
+    return isDelivered;
+  }
+
+  #sendTime(kind) {
+    if ((this.#claim.flags & TIMED) !== 0) this.#side.send(this.#claim, kind, this.#clock.now());
+  }
+}
+
+/** A `Thread` that does nothing until it is told to. */
+export class FakeThread {
+  stopTime = 500;
+  state = "starting";
+  wasTerminated = false;
+  /** Whether `step` lets `terminate` end it. Some runtimes cannot stop synchronous code. */
+  isStoppable = true;
+  /** The tasks that it is running. */
+  runs = [];
+  #factory;
+  #clock;
+  #side;
+  #gate;
+  #toThread = [];
+  #toPool = [];
+
+  constructor(request, factory, clock) {
+    this.name = request.name;
+    this.request = request;
+    this.#factory = factory;
+    this.#clock = clock;
+    this.#gate = new Gate(new Int32Array(request.data.threadMemory));
+    this.#side = new ThreadSide(request.data, {
+      post: (message, transfer) => this.#toPool.push(clone(message, transfer)),
+      receive: () => this.#toThread.shift(),
+      ring: () => clock.defer(() => request.onRing()),
+    });
+  }
+
+  post(message, transfer) {
+    this.#toThread.push(clone(message, transfer));
+  }
+
+  receive() {
+    return this.#toPool.shift();
+  }
+
+  terminate() {
+    this.wasTerminated = true;
+  }
+
+  get isDismissed() {
+    return this.#side.isDismissed;
+  }
+
+  /** Whether it sleeps until the pool wakes it. */
+  get isParked() {
+    return this.#gate.load() === PARKED;
+  }
+
+  get hasRoom() {
+    return this.state === "ready" && this.runs.length < this.request.data.concurrency;
+  }
+
+  /** Finishes loading and its `threadSetup`. */
+  boot() {
+    assert.equal(this.state, "starting");
+    this.state = "ready";
+    this.#side.open();
+    return this;
+  }
+
+  /** Starts the next task, if there is one for this thread. */
+  claim() {
+    assert(this.hasRoom, `${this.name} cannot claim a task now`);
+    this.#side.unpark();
+    const claim = this.#side.claim();
+    if (claim === undefined) return undefined;
+    const run = new FakeRun(this, this.#side, claim, this.#clock);
+    this.runs.push(run);
+    this.#factory.started.push(run);
+    return run;
+  }
+
+  /** Sees its dismissal, and begins its `threadTeardown`. */
+  leave() {
+    assert(this.isDismissed, `${this.name} has not been dismissed`);
+    this.state = "leaving";
+    this.#side.leave();
+  }
+
+  /** Ends, whatever it is running. `how` is a `ThreadExit`. */
+  exit(how = {}) {
+    assert.notEqual(this.state, "ended");
+    this.state = "ended";
+    this.runs = [];
+    this.#clock.defer(() => this.request.onExit(how));
+  }
+
+  /** Ends for an uncaught error, or for one from `threadSetup`. */
+  crash(error) {
+    this.#side.notify(FATAL, encodeThrown(error));
+    this.exit();
+  }
+
+  /**
+   * Takes the one step that a real thread would take next, short of ending a task, and returns
+   * whether there was one. It parks as a real one does, so a lost wake-up leaves a task waiting.
+   */
+  step() {
+    if (this.state === "ended") return false;
+    if (this.state === "leaving" || this.wasTerminated && this.isStoppable) this.exit();
+    else if (this.state === "starting") this.isDismissed ? this.leave() : this.boot();
+    else if (!this.hasRoom || this.isParked) return false;
+    else if (this.claim() === undefined) {
+      if (this.isDismissed) this.leave();
+      else this.#park();
+    }
+    return true;
+  }
+
+  #park() {
+    this.#gate.announceParking(new Int32Array(this.request.data.poolMemory));
+    if (this.#side.mayHaveWork()) this.#side.unpark();
+  }
+}
+
+/** A `ThreadFactory` of fake threads, on a `FakeClock`. */
+export class FakeThreadFactory {
+  /** Every thread that it has made, and every task that they have started, oldest first. */
+  threads = [];
+  started = [];
+  /** While this is set, `newThread` throws it. */
+  failure = undefined;
+  #clock;
+
+  constructor(clock) {
+    this.#clock = clock;
+  }
+
+  newThread(request) {
+    if (this.failure !== undefined) throw this.failure;
+    const thread = new FakeThread(request, this, this.#clock);
+    this.threads.push(thread);
+    return thread;
+  }
+
+  /** The threads that have not ended. */
+  get alive() {
+    return this.threads.filter((thread) => thread.state !== "ended");
+  }
+
+  /** The tasks that are running. */
+  get runs() {
+    return this.threads.flatMap((thread) => thread.runs);
+  }
+
+  /** Steps the threads in turn until none can move, with no turn for the pool. False if none could. */
+  stepAll() {
+    let rounds = 0;
+    while (this.alive.filter((thread) => thread.step()).length > 0) rounds++;
+    return rounds > 0;
+  }
+
+  /** Lets the threads and the pool take turns until neither can move. */
+  async settle() {
+    this.stepAll();
+    do await this.#clock.turn(); while (this.stepAll());
+  }
+}
+
+function clone(message, transfer = []) {
+  return structuredClone(message, { transfer });
+}
