@@ -1,6 +1,5 @@
 // What the encoder needs to find out about the objects that it meets.
 
-import process from "node:process";
 import * as types from "node:util/types";
 import * as format from "./format.ts";
 import { tagOf } from "./refusal.ts";
@@ -84,11 +83,11 @@ function hasNoHoles(array: unknown[]): boolean {
 
 // `inspect` alone finds an array's named properties without making a string of every index, which
 // costs ten times as much as encoding a number (bench/micro/codec.js). Any other answer than the
-// one expected only leads to the slow way. It is loaded late because that takes 2 to 3 ms, and
-// Node before 20.16 cannot do so.
+// one expected only leads to the slow way. It is loaded late because that takes 2 to 3 ms.
 function showsNoNames(array: unknown[]): boolean {
   const options = { maxArrayLength: 0, depth: 0, customInspect: false, getters: false };
-  const shown = process.getBuiltinModule?.("node:util").inspect(array, options);
+  // deno-lint-ignore no-process-global
+  const shown = process.getBuiltinModule("node:util").inspect(array, options);
   return shown === `[ ... ${array.length} more items ]`;
 }
 
