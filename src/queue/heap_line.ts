@@ -38,10 +38,12 @@ export class HeapLine implements JobLine {
     const hole = job.position;
     if (jobs[hole] !== job) return false;
     const last = jobs[jobs.length - 1];
-    if (last !== job) {
-      const above = this.#placeAbove(last, hole);
-      if (above !== hole) this.#raise(last, hole, above);
-      else this.#lower(last, hole, this.#placeBelow(last, hole, jobs.length - 1));
+    try {
+      if (last !== job) this.#fill(hole, last);
+    } catch (error) {
+      // The job must leave all the same, or the whole queue would be stuck behind it.
+      this.#put(last, hole);
+      queueMicrotask(() => job.report(error));
     }
     jobs.pop();
     return true;
@@ -49,6 +51,13 @@ export class HeapLine implements JobLine {
 
   [Symbol.iterator](): Iterator<Job> {
     return this.#jobs.toSorted((a, b) => this.#order(a, b)).values();
+  }
+
+  /** Moves the last job into a hole, and from there to where it belongs. */
+  #fill(hole: number, last: Job): void {
+    const above = this.#placeAbove(last, hole);
+    if (above !== hole) this.#raise(last, hole, above);
+    else this.#lower(last, hole, this.#placeBelow(last, hole, this.#jobs.length - 1));
   }
 
   #order(a: Job, b: Job): number {

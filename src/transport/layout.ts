@@ -45,7 +45,7 @@ export const RING_BITS = 11;
 export const RING_SLOTS = 1 << RING_BITS;
 export const ARENA_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;
 export const PAGE_BYTES = 264 * 1024;
-export const PAGES = 32;
+export const PAGES = 128;
 export const FUNCTIONS_START_BYTE = ARENA_START_BYTE + PAGES * PAGE_BYTES;
 export const POOL_BYTES = FUNCTIONS_START_BYTE + 1024 * 1024;
 
