@@ -66,6 +66,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   #pollTimer: Timer | undefined;
   #pollAt = Infinity;
   #isPromoting = false;
+  #dueBalance: Promise<void> | undefined;
 
   constructor(settings: PoolSettings, hooks: PoolHooks) {
     this.settings = settings;
@@ -243,6 +244,8 @@ export class PoolCore implements PoolEvents, DispatchEvents {
 
   /** Brings threads, ring, timers and run state into line with the counts. */
   balance(): void {
+    // In the middle of promoting, the counts would show idle threads beside waiting jobs.
+    if (this.#isPromoting) return this.#balanceSoon();
     this.#promote();
     while (this.staffing.grow()) this.#promote();
     this.staffing.shrink();
@@ -250,6 +253,13 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     this.dispatcher.refill();
     this.#timeNextPoll();
     if (this.lifecycle.state !== RUNNING) this.#terminateIfDone();
+  }
+
+  #balanceSoon(): void {
+    this.#dueBalance ??= Promise.resolve().then(() => {
+      this.#dueBalance = undefined;
+      this.balance();
+    });
   }
 
   /** A queue that holds its jobs back is asked again when it says. That keeps the process alive. */
@@ -342,7 +352,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** See `JobOwner`. The caller runs or cancels the job at once. */
   surrender(job: Job): boolean {
     if (job.place !== QUEUED) return false;
-    Promise.resolve().then(() => this.balance());
+    this.#balanceSoon();
     if (!this.dispatcher.withdraw(job)) {
       this.#catchUp(job);
       return false;

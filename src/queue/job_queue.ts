@@ -38,7 +38,7 @@ export class BoundedQueue implements JobQueue {
   }
 
   poll(): Job | undefined {
-    return this.delays && this.retryDelay() > 0 ? undefined : this.line.take();
+    return this.retryDelay() > 0 ? undefined : this.line.take();
   }
 
   remove(job: Job): boolean {
@@ -46,6 +46,7 @@ export class BoundedQueue implements JobQueue {
   }
 
   retryDelay(): number {
+    if (!this.delays) return 0;
     const job = this.line.peek();
     return job === undefined ? Infinity : job.extras!.dueAt! - job.clock.now();
   }
