@@ -1,10 +1,60 @@
 // Builds `dist`. npm runs this before it packs, and when it installs from a git URL.
-import { rmSync } from "node:fs";
-import { join } from "node:path";
+//
+// TypeScript compiles each module and writes the declarations. Loading a hundred modules would
+// triple the time to a first result, so Rolldown then joins them. Unlike esbuild, it keeps class
+// names and `const`.
+import { readFileSync, rmSync } from "node:fs";
+import { join, relative } from "node:path";
 import process from "node:process";
-import { root, run } from "./toolchain.js";
+import { build } from "rolldown";
+import { readJson, root, run } from "./toolchain.js";
 
+const dist = join(root, "dist");
+const compiled = join(dist, "compiled");
 const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
 
-rmSync(join(root, "dist"), { recursive: true, force: true });
-process.exitCode = run(process.execPath, [tsc, "--project", "tsconfig.build.json"], { cwd: root });
+// Every module is in exactly one file, so a task module that imports the package shares the
+// classes and state of the thread that it runs in. A group takes its members' imports with it.
+const GROUPS = [
+  // All that a thread loads. The check against bundles, in start_thread.ts, knows this name.
+  {
+    name: "shared/worker/entry",
+    priority: 1,
+    test: (id) => inSource(id) === "src/worker/entry.js",
+  },
+  { name: "shared/pool", test: (id) => /^src\/(?!integrations\/)/.test(inSource(id)) },
+];
+
+function inSource(id) {
+  return relative(compiled, id).replaceAll("\\", "/");
+}
+
+/** Hands Rolldown TypeScript's source maps, so that its own lead back to the source. */
+const withSourceMaps = {
+  name: "with-source-maps",
+  load: (id) => ({ code: readFileSync(id, "utf8"), map: readFileSync(`${id}.map`, "utf8") }),
+};
+
+rmSync(dist, { recursive: true, force: true });
+const status = run(process.execPath, [tsc, "--project", "tsconfig.build.json"], { cwd: root });
+if (status !== 0) process.exit(status);
+
+const entries = Object.values(readJson(join(root, "jsr.json")).exports)
+  .map((path) => path.slice("./".length, -".ts".length));
+await build({
+  input: Object.fromEntries(entries.map((name) => [name, join(compiled, `${name}.js`)])),
+  platform: "node",
+  external: /^node:/,
+  tsconfig: false,
+  plugins: [withSourceMaps],
+  experimental: { attachDebugInfo: "none" },
+  output: {
+    dir: dist,
+    chunkFileNames: "[name].js",
+    codeSplitting: { groups: GROUPS },
+    comments: { jsdoc: false },
+    minifyInternalExports: false,
+    sourcemap: true,
+  },
+});
+rmSync(compiled, { recursive: true });

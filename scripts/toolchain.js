@@ -44,7 +44,8 @@ export function npm(args, cwd = root) {
   if (status !== 0) throw new Error(`Cannot run "npm ${args.join(" ")}": it exited with ${status}`);
 }
 
-function readJson(path) {
+/** Reads a JSON file. */
+export function readJson(path) {
   return JSON.parse(readFileSync(path, "utf8"));
 }
 

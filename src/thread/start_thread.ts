@@ -46,7 +46,8 @@ export function startThread(
     }
   }
 
-  lifeline.addEventListener("message", (event) => onSignal((event as MessageEvent).data));
+  // For `addEventListener`, Node would spend 25 ms loading the module that has its MessageEvent.
+  lifeline.on("message", onSignal);
   try {
     const worker = backend.start({
       url,
