@@ -203,7 +203,10 @@ export class Dispatcher {
     }
   }
 
-  /** Takes a thread that is gone out of the transport. Returns the jobs that now go to others. */
+  /**
+   * Takes a thread that is gone out of the transport. The jobs that it never started go to
+   * others, except those whose arguments were moved to it and are gone too, which are returned.
+   */
   threadLost(thread: PoolThread): Job[] {
     const unstarted = this.#side.sever(thread.link);
     for (const [job, reservation] of this.#reserved) {
@@ -211,8 +214,8 @@ export class Dispatcher {
       this.#unreserve(job, reservation);
       unstarted.push(job);
     }
-    this.#unsent = [...unstarted, ...this.#unsent];
-    return unstarted;
+    this.#unsent = [...unstarted.filter((job) => job.region !== undefined), ...this.#unsent];
+    return unstarted.filter((job) => job.region === undefined);
   }
 
   /** Makes sure that a job never starts. False if it has. */

@@ -152,7 +152,7 @@ export class Staffing implements RosterEvents {
     if (!isReady) {
       death.isKnown = this.#readyWaiters.reject(fatal === undefined ? error : fatal.error);
     }
-    const unstarted = this.dispatcher.threadLost(thread);
+    const stranded = this.dispatcher.threadLost(thread);
     // As in Java, a thread that has worked is replaced at once. Any other is only if a job needs it.
     if (link.completed + link.load > 0) this.#replace();
     else if (
@@ -161,9 +161,7 @@ export class Staffing implements RosterEvents {
       // Either a later start succeeds, or the waiting jobs fail with this cause.
       death.isKnown = true;
     }
-    for (const job of unstarted) {
-      if (job.region === undefined) job.abort(this.deathOf(link, job));
-    }
+    for (const job of stranded) job.abort(this.deathOf(link, job));
     core.side.collect();
     core.balance();
     if (!death.isKnown) this.report(error, link.name);
