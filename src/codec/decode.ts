@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
 import { copyToBuffer } from "./cargo.ts";
-import { findErrorClass } from "./error_classes.ts";
+import { arrivedAs, findErrorClass } from "./error_classes.ts";
 import * as format from "./format.ts";
 import { Region } from "./region.ts";
 import { define, MAX_SHAPE_KEYS, ReadShape, setOwn, type ValueSource } from "./shapes.ts";
@@ -441,6 +441,7 @@ function createError(kind: number, className: string, name: string, message: str
   for (const key of Object.getOwnPropertyNames(error)) Reflect.deleteProperty(error, key);
   const registered = findErrorClass(className) ?? findErrorClass(name);
   if (registered !== undefined) Object.setPrototypeOf(error, registered.prototype);
+  else if (className !== builtInName) arrivedAs.set(error, className);
   if (!reads(error, "name", name)) define(error, "name", name, false);
   if (!reads(error, "message", message)) define(error, "message", message, false);
   return error;

@@ -1,5 +1,6 @@
 import * as types from "node:util/types";
 import { Cargo } from "./cargo.ts";
+import { arrivedAs } from "./error_classes.ts";
 import * as format from "./format.ts";
 import {
   builtInClassOf,
@@ -279,7 +280,9 @@ class Encoder implements PropertySink {
 
   #error(error: object, depth: number): void {
     this.writer.head(format.ERROR, builtInClassOf(error));
-    this.writer.string(textOf(Object.getPrototypeOf(error)?.constructor, "name"));
+    this.writer.string(
+      arrivedAs.get(error) ?? textOf(Object.getPrototypeOf(error)?.constructor, "name"),
+    );
     this.writer.string(textOf(error, "name"));
     this.writer.string(textOf(error, "message"));
     this.#container(format.FIELDS, error, depth);

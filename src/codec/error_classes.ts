@@ -46,3 +46,6 @@ export function registerErrorClass(errorClass: ErrorClass): void {
 export function findErrorClass(name: string): ErrorClass | undefined {
   return registry.get(name);
 }
+
+/** The class names of errors that arrived here unregistered, for a later receiver that knows them. */
+export const arrivedAs: WeakMap<object, string> = new WeakMap();
