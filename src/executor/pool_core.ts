@@ -161,8 +161,15 @@ export class PoolCore implements PoolEvents, DispatchEvents {
 
   #startThreadFor(job: Job): boolean {
     const { roster } = this;
-    const thread = roster.size < this.settings.max ? roster.start(roster.size === 0) : undefined;
-    if (thread === undefined) return false;
+    const asked = roster.size === 0;
+    if (roster.size >= this.settings.max || !roster.mayStart(asked)) return false;
+    // The thread runs from the moment that it is made, and must find nothing to claim before its mail.
+    this.dispatcher.pin();
+    const thread = roster.start(asked);
+    if (thread === undefined) {
+      this.#balanceSoon();
+      return false;
+    }
     this.#accept(job);
     this.#assign(job);
     this.dispatcher.sendFirst(job, thread);

@@ -112,12 +112,19 @@ export class ThreadRoster {
   }
 
   /**
-   * Starts a thread, unless a limit on replacing them has been reached or the factory throws. A
-   * start that a caller has `asked` for is tried even after failed ones, so the limit is no life sentence.
+   * False at a limit on replacing threads. A start that a caller has `asked` for is tried even after
+   * failed ones, so that limit is no life sentence.
    */
+  mayStart(asked: boolean): boolean {
+    if (this.#writtenOff.size >= MOST_WRITTEN_OFF) return false;
+    if (this.#failedStarts < MOST_FAILED_STARTS || asked) return true;
+    this.#retryLater();
+    return false;
+  }
+
+  /** Starts a thread, unless `mayStart` is false or the factory throws. */
   start(asked: boolean): PoolThread | undefined {
-    if (this.#writtenOff.size >= MOST_WRITTEN_OFF) return undefined;
-    if (this.#failedStarts >= MOST_FAILED_STARTS && !asked) return void this.#retryLater();
+    if (!this.mayStart(asked)) return undefined;
     const { name, core, threadFactory, clock } = this.#settings;
     const index = this.#started + 1;
     try {

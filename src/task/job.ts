@@ -145,6 +145,7 @@ export class Job {
   args: readonly unknown[] | undefined;
   region: Region | undefined = undefined;
   offset = 0;
+  /** Once the job has run, this is about the size of its result. */
   size = 0;
   /** Belongs to the built-in queue that holds the job. */
   position = 0;

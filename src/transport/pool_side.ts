@@ -111,8 +111,8 @@ export class PoolSide {
   }
 
   /**
-   * Offers a job to one thread, which has room for it and cannot claim anything else first: it is
-   * new, or the ring is recalled. If the channel refuses the parcel, this throws and changes nothing.
+   * Offers a job to one thread, which has room for it and cannot claim anything else first: the
+   * ring is recalled. If the channel refuses the parcel, this throws and changes nothing.
    */
   mail(job: Job, link: ThreadLink): void {
     const slot = link.vacancy();
@@ -267,11 +267,14 @@ export class PoolSide {
     const size = resultBytesOf(state);
     if (size === 0 || (job.flags & TALKS) !== 0) this.#read(link);
     const value = size === 0 ? slot.result : decodeOrMark(slot.region, slot.resultOffset(), size);
-    job.size = size === 0 ? slot.resultBytes : size;
+    if ((job.flags & REPEATS) === 0) {
+      dropArguments(job);
+      job.size = size === 0 ? slot.resultBytes : size;
+    }
     slot.detach();
     if (isLost) link.abandoned.push(slot);
     else slot.free(this.#arena);
-    if ((job.flags & REPEATS) === 0) dropArguments(job);
+
     link.load--;
     link.completed++;
     this.outstanding--;

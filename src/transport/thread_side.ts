@@ -63,7 +63,7 @@ export class ThreadSide {
   readonly #gate: Gate;
   readonly #outbox: OutboxWriter;
   #claimsLeft: number;
-  #position = 0;
+  #position: number;
   /** The count of mail when the mailbox was last found empty. */
   #mailSeen = 0;
   /** A parcel that was received before its task was claimed. */
@@ -79,6 +79,7 @@ export class ThreadSide {
     this.#gate = new Gate(this.#own.words);
     this.#outbox = new OutboxWriter(this.#own, channel);
     this.#claimsLeft = start.quota;
+    this.#position = Atomics.load(this.#pool.words, SCANNED);
   }
 
   /** Whether the pool has no more use for this thread. */
