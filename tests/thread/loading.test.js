@@ -37,7 +37,7 @@ test("a thread can start threads of its own", async () => {
 test("threads start from a folder with spaces, # and other letters in its name", async () => {
   const folder = await mkdtemp(join(tmpdir(), "a b#ü日%20-"));
   try {
-    for (const part of ["src", "tests/thread/fixtures"]) {
+    for (const part of ["src", "tests/support", "tests/thread/fixtures"]) {
       await cp(fileURLToPath(new URL(part, ROOT)), join(folder, part), { recursive: true });
     }
     await writeFile(join(folder, "package.json"), '{ "type": "module" }');
