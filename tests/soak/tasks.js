@@ -1,0 +1,119 @@
+// What the threads run. A task is sent the payload of its id, and answers with that of `~id`.
+import process from "node:process";
+import { currentTask } from "@threadpool/executor";
+import * as marks from "./ledger.js";
+import { isPayload, makePayload } from "./payloads.js";
+
+export const EXIT_CODE = 7;
+export const REPORTS = 5;
+
+let ledger;
+let limits;
+let begun = 0;
+let active = 0;
+
+/** The `threadSetup`. As an argument of each task, shared memory would keep them all off the ring. */
+export function openLedger(memory, threadLimits) {
+  ledger = new marks.Ledger(memory);
+  limits = threadLimits;
+}
+
+function begin(id, task) {
+  if (ledger.mark(id, marks.STARTED)) ledger.mark(id, marks.STARTED_AGAIN);
+  if (task.threadName === "main") ledger.mark(id, marks.ON_CALLER);
+  else if (++begun > limits.quota || ++active > limits.concurrency) {
+    ledger.mark(id, marks.THREAD_OVERWORKED);
+  }
+}
+
+function end(id, task) {
+  if (task.threadName !== "main") active--;
+  if (task.interrupted) ledger.mark(id, marks.SAW_INTERRUPT);
+  if (task.context !== undefined && task.context !== id) ledger.mark(id, marks.WRONG_CONTEXT);
+}
+
+function errorOf(id) {
+  return Object.assign(new RangeError("As planned"), { id });
+}
+
+function spin(ms) {
+  for (const until = performance.now() + ms; performance.now() < until;);
+}
+
+const never = () => new Promise(() => {});
+
+/** Each gives `undefined` or a promise. */
+const ACTS = {
+  return() {},
+  throw(id) {
+    throw errorOf(id);
+  },
+  spin: () => spin(0.3),
+  await: () => Promise.resolve(),
+  sleep: (_, task) => task.sleep(1),
+  reject: (id) => Promise.reject(errorOf(id)),
+  report(id, task) {
+    for (let step = 0; step < REPORTS; step++) task.progress([id, step]);
+  },
+  // These end only by an interrupt.
+  obey: (_, task) => task.sleep(3_600_000),
+  poll(_, task) {
+    for (;;) task.throwIfInterrupted();
+  },
+  // These outlast one. The loop does end, because Deno cannot stop it.
+  hang: never,
+  block(_, task) {
+    while (!task.interrupted);
+    spin(limits.grace * 2);
+    return never();
+  },
+  // These end their thread.
+  exit() {
+    process.exit(EXIT_CODE);
+  },
+  crash(id) {
+    setTimeout(() => ACTS.throw(id));
+    return never();
+  },
+  neglect(id) {
+    Promise.reject(errorOf(id));
+    return never();
+  },
+};
+
+export function plain(id) {
+  begin(id, this);
+  end(id, this);
+  return makePayload(~id, "number");
+}
+
+export function work(id, act, form, size, payload) {
+  begin(id, this);
+  if (!isPayload(payload, id, form, size)) ledger.mark(id, marks.WRONG_ARGUMENT);
+  const answer = () => {
+    const result = makePayload(~id, form, size);
+    if (form === "moved") currentTask().transfer(result.buffer);
+    return result;
+  };
+  let pending;
+  try {
+    // On the caller's thread, most acts would take the test down with them.
+    pending = ACTS[this.threadName === "main" ? "return" : act](id, this);
+    return pending?.then(answer).finally(() => end(id, currentTask())) ?? answer();
+  } finally {
+    if (pending === undefined) end(id, this);
+  }
+}
+
+export function* series(id, count, form, size) {
+  begin(id, this);
+  try {
+    for (let index = 0; index < count; index++) {
+      const value = makePayload(id + index, form, size);
+      if (form === "moved") this.transfer(value.buffer);
+      yield value;
+    }
+  } finally {
+    end(id, this);
+  }
+}
