@@ -19,7 +19,7 @@
  * @module
  */
 
-export { registerErrorClass } from "./src/codec/error_classes.ts";
+export { type ErrorClass, registerErrorClass } from "./src/codec/error_classes.ts";
 
 export { type Callable, callable, type Runnable, type Task } from "./src/task/callable.ts";
 export {

@@ -1,6 +1,8 @@
 /** A class whose instances are errors. Its constructor may take anything, or be private. */
 export interface ErrorClass {
+  /** The name that errors of this class arrive with. */
   readonly name: string;
+  /** The prototype that they are given. */
   readonly prototype: Error;
 }
 

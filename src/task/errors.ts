@@ -131,6 +131,16 @@ for (
     writable: true,
     configurable: true,
   });
+  // A thread may hold two copies of the library, as when its task modules are bundled.
+  const brand = Symbol.for(`@threadpool/executor.${name}`);
+  Object.defineProperty(errorClass.prototype, brand, { value: true });
+  Object.defineProperty(errorClass, Symbol.hasInstance, {
+    value(this: typeof Error, value: unknown): boolean {
+      return this === errorClass
+        ? brand in Object(value)
+        : Object.prototype.isPrototypeOf.call(this.prototype, value as object);
+    },
+  });
   registerErrorClass(errorClass);
 }
 
