@@ -179,6 +179,12 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   #offer(job: Job): boolean {
     if (!this.queue.offer(job)) return false;
     this.#accept(job);
+    if (job.state !== PENDING) {
+      // A user's queue, shedding load, has cancelled the task that it was offered.
+      this.count(job);
+      this.#removeQueued(job);
+      return true;
+    }
     this.running--;
     job.place = QUEUED;
     if (job.extras !== undefined) job.startWaiting();
@@ -205,7 +211,8 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     if (job.place === QUEUED && job.state === PENDING) this.running++;
     job.place = ASSIGNED;
     this.active++;
-    if (job.extras !== undefined) job.stopLimit();
+    // A thread may have started it ahead of the counts, and then the limit that runs is its timeout.
+    if (job.extras !== undefined && job.extras.startedAt === undefined) job.stopLimit();
   }
 
   /** Assigns a queued job that a thread has claimed ahead of the counts. */

@@ -233,6 +233,10 @@ export class PoolEngine implements Engine {
     this.#countUnadmitted(job);
   }
 
+  collect(): void {
+    this.core.side.collect();
+  }
+
   interruptRun(job: Job): void {
     this.core.interrupter.interrupt(job);
   }

@@ -128,12 +128,12 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
    */
   reconfigure(options: ReconfigureOptions): void {
     const core = this.#core;
+    const idleRules = (): string =>
+      `${this.corePoolSize} ${this.keepAliveTime} ${this.allowCoreThreadTimeOut}`;
+    const before = idleRules();
     core.settings.change(options);
     core.roster.recount();
-    const { corePoolSize, keepAliveTime, allowCoreThreadTimeOut } = options;
-    if ((corePoolSize ?? keepAliveTime ?? allowCoreThreadTimeOut) !== undefined) {
-      core.staffing.keepAlive.restart();
-    }
+    if (idleRules() !== before) core.staffing.keepAlive.restart();
     core.balance();
   }
 

@@ -103,7 +103,8 @@ export class FutureTask<T = unknown> implements Promise<T> {
 
   /**
    * The call, with the arguments as they were submitted. A task that never started keeps it, so
-   * that it can be submitted elsewhere. It is `undefined` once the task has run.
+   * that it can be submitted elsewhere. It is `undefined` once the task has run, or once
+   * transferred or very large arguments have been moved to its thread.
    */
   get callable(): Callable<T> | undefined {
     return callOf(this.#job) as Callable<T> | undefined;

@@ -55,6 +55,8 @@ export interface JobOwner {
   count(job: Job): void;
   /** The job was ended from outside: take it out of line, or interrupt it if asked. */
   release(job: Job, interrupt: boolean): void;
+  /** Takes in any outcome that has arrived and not been looked at. */
+  collect?(): void;
   /** Interrupts one run of a periodic job, which stays pending. */
   interruptRun?(job: Job): void;
   /** Gives up a job that is still waiting, so that the caller can run it. */
@@ -366,8 +368,13 @@ export class Job {
   }
 
   #timeOut(phase: "queue" | "run"): void {
-    this.extras!.limit = undefined;
-    if (phase === "run" && this.extras!.survivesTimeout) this.owner!.interruptRun!(this);
+    const extras = this.extras!;
+    const { limit } = extras;
+    // If this thread was busy, the timer may have come before the news of a timely end.
+    if (phase === "run") this.owner?.collect?.();
+    if (extras.limit !== limit) return;
+    extras.limit = undefined;
+    if (phase === "run" && extras.survivesTimeout) this.owner!.interruptRun!(this);
     else this.abort(this.#timeoutError(phase));
   }
 
