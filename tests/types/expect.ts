@@ -1,0 +1,7 @@
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true
+  : false;
+
+/** `typeOf(value).is<T>()` compiles only if the value's type is exactly `T`, so not if it is `any`. */
+export declare function typeOf<Actual>(value: Actual): {
+  is<Expected>(...mismatch: Same<Actual, Expected> extends true ? [] : [actual: Actual]): void;
+};
