@@ -60,6 +60,7 @@ export class Executors {
    * `maximumPoolSize` says otherwise, and ends each after a minute without work.
    */
   static newCachedThreadPool(options: ThreadPoolOptions = {}): ThreadPoolExecutor {
+    checkIsOptions(options);
     const { corePoolSize = 0, maximumPoolSize = CACHED_MAXIMUM, growth = "threads-first" } =
       options;
     const workQueue = options.workQueue ??
@@ -99,9 +100,21 @@ export class Executors {
   }
 }
 
+/** Java's overloads take a size or a factory in this place, and spreading either would lose it silently. */
+function checkIsOptions(options: unknown): void {
+  if (typeof options !== "object" || options === null) {
+    throw wrongType("the options of a pool", options, "an object");
+  }
+  if ("newThread" in options) {
+    throw new TypeError(
+      "Cannot use a thread factory as the options of a pool: pass { threadFactory }",
+    );
+  }
+}
+
 function unsized<Options extends ThreadPoolOptions>(options: Options): Options {
-  if (typeof options !== "object") throw wrongType("the options of a pool", options, "an object");
-  if ((options?.corePoolSize ?? options?.maximumPoolSize) !== undefined) {
+  checkIsOptions(options);
+  if ((options.corePoolSize ?? options.maximumPoolSize) !== undefined) {
     throw new TypeError(
       "Cannot give sizes to a factory method that sets them: use new ThreadPoolExecutor()",
     );

@@ -33,7 +33,8 @@ function findExport({ name, module }: Definition, loaded: Exports): TaskFunction
     ? loaded
     : loaded.default as Exports;
   if (typeof exports[name] === "function") return exports[name] as TaskFunction;
-  const functions = Object.keys(loaded).filter((key) => typeof loaded[key] === "function");
+  const all: Exports = { ...Object(loaded.default), ...loaded };
+  const functions = Object.keys(all).filter((key) => typeof all[key] === "function");
   throw new TypeError(
     `Cannot run "${name}": ${module} exports no function of that name; export it` +
       (functions.length > 0 ? `, or call one of ${functions.join(", ")}` : ""),
