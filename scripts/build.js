@@ -1,17 +1,16 @@
 // Builds `dist`. npm runs this before it packs, and when it installs from a git URL.
 //
-// TypeScript compiles each module and writes the declarations. Loading a hundred modules would
-// triple the time to a first result, so Rolldown then joins them. Unlike esbuild, it keeps class
+// TypeScript compiles each module and writes the declarations. Loading them one by one would
+// be most of the time to a first result, so Rolldown then joins them. Unlike esbuild, it keeps class
 // names and `const`.
 import { readFileSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import process from "node:process";
 import { build } from "rolldown";
-import { readJson, root, run } from "./toolchain.js";
+import { entries, root, run, tsc } from "./toolchain.js";
 
 const dist = join(root, "dist");
 const compiled = join(dist, "compiled");
-const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
 
 // Every module is in exactly one file, so a task module that imports the package shares the
 // classes and state of the thread that it runs in. A group takes its members' imports with it.
@@ -39,10 +38,9 @@ rmSync(dist, { recursive: true, force: true });
 const status = run(process.execPath, [tsc, "--project", "tsconfig.build.json"], { cwd: root });
 if (status !== 0) process.exit(status);
 
-const entries = Object.values(readJson(join(root, "jsr.json")).exports)
-  .map((path) => path.slice("./".length, -".ts".length));
+const names = entries.map((path) => path.slice("./".length, -".ts".length));
 await build({
-  input: Object.fromEntries(entries.map((name) => [name, join(compiled, `${name}.js`)])),
+  input: Object.fromEntries(names.map((name) => [name, join(compiled, `${name}.js`)])),
   platform: "node",
   external: /^node:/,
   tsconfig: false,

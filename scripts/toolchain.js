@@ -18,6 +18,12 @@ export const runtimes = {
   bun: { binary: join(modules, "bun", "bin", "bun.exe"), run: [] },
 };
 
+/** The TypeScript compiler, a script for Node. */
+export const tsc = join(modules, "typescript", "bin", "tsc");
+
+/** The source of each module that the package exports, as in "./mod.ts". */
+export const entries = Object.values(readJson(join(root, "jsr.json")).exports);
+
 /**
  * The environment in which Node, and any Node it starts, resolves the package's name to the source
  * instead of `dist`. Deno learns the same from deno.json, and Bun from tsconfig.json.

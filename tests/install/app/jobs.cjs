@@ -1,0 +1,3 @@
+const { currentTask } = require("@threadpool/executor");
+
+exports.threadName = () => currentTask().threadName;

@@ -1,0 +1,60 @@
+// Makes projects outside the checkout, each a copy of app/, and runs programs in them.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
+import { npm, root } from "../../scripts/toolchain.js";
+
+const HANG_MS = 120_000;
+
+export const scratch = realpathSync(mkdtempSync(join(tmpdir(), "executor-install-")));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+export const env = {
+  ...process.env,
+  NO_COLOR: "1",
+  DENO_DIR: join(scratch, "deno-cache"),
+  DENO_NO_UPDATE_CHECK: "1",
+};
+
+/** Makes a project with this package.json, installs its dependencies and gives its folder. */
+export function makeProject(name, manifest = {}) {
+  const folder = join(scratch, name);
+  mkdirSync(folder);
+  cpSync(join(root, "tests", "install", "app"), folder, { recursive: true });
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ type: "module", ...manifest }));
+  if (manifest.dependencies) {
+    npm(["install", "--silent", "--prefer-offline", "--no-audit", "--no-fund"], folder);
+  }
+  return folder;
+}
+
+/** Runs a command to its end, and gives `{ code, stdout, stderr }`. */
+export function attempt(cwd, binary, ...args) {
+  return new Promise((resolve) => {
+    execFile(binary, args, { cwd, env, timeout: HANG_MS }, (error, stdout, stderr) => {
+      resolve({ code: error ? error.code ?? error.signal : 0, stdout, stderr });
+    });
+  });
+}
+
+/** Runs a command that must succeed, and gives its output. */
+export async function succeed(cwd, ...command) {
+  const { code, stdout, stderr } = await attempt(cwd, ...command);
+  assert.equal(code, 0, `${command.join(" ")} ended with ${code}:\n${stdout}${stderr}`);
+  return stdout;
+}
+
+/** Runs one of the app's programs, which must start once and finish its work. */
+export async function assertWorks(cwd, ...command) {
+  assert.equal(await succeed(cwd, ...command), "started\ndone\n");
+}
+
+/** Runs one of the app's programs, which must start once and fail with this message. */
+export async function assertFails(message, cwd, ...command) {
+  const { code, stdout, stderr } = await attempt(cwd, ...command);
+  assert.match(stderr, message);
+  assert.deepEqual({ code, stdout }, { code: 1, stdout: "started\n" });
+}

@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { posix } from "node:path";
+import { entries } from "../../scripts/toolchain.js";
+import { test } from "../support/test.js";
+import { codeOf, sources } from "./files.js";
+
+/** The folders of src/ that each one may import, besides itself. */
+const BELOW = {
+  codec: [],
+  task: ["codec"],
+  queue: ["task", "codec"],
+  thread: ["task", "codec"],
+  transport: ["task", "codec"],
+  worker: ["transport", "thread", "task", "codec"],
+  executor: ["queue", "transport", "thread", "task", "codec"],
+  integrations: ["executor", "queue", "task", "codec"],
+};
+
+const ENTRY = "src/worker/entry.ts";
+// A pool needs the entry's URL, and the transport is given a thread's interfaces.
+const CROSSINGS = { executor: ENTRY, transport: "src/thread/thread.ts" };
+
+const IMPORT = /^(?:import|export) (type )?(?:[^;"=]*? from )?"([^"]+)";/gm;
+
+const imports = sources.flatMap((from) =>
+  [...codeOf(from).matchAll(IMPORT)].map(([, type, name]) => ({
+    from,
+    to: name.startsWith(".") ? posix.join(posix.dirname(from), name) : name,
+    isValue: type === undefined,
+  }))
+);
+
+const layerOf = (path) => path.split("/")[1];
+const loadedBy = (path) =>
+  imports.filter(({ from, isValue }) => from === path && isValue).map(({ to }) => to);
+
+function reachedFrom(...paths) {
+  const reached = new Set(paths);
+  for (const path of reached) for (const next of loadedBy(path)) reached.add(next);
+  return reached;
+}
+
+test("imports point one way", () => {
+  const inner = imports.filter(({ from, to }) => from !== "mod.ts" && sources.includes(to));
+  assert.ok(inner.length > sources.length, "the imports were not found");
+  const wrong = inner.filter(({ from, to }) => {
+    const layer = layerOf(from);
+    return ![layer, ...BELOW[layer]].includes(layerOf(to)) && CROSSINGS[layer] !== to;
+  });
+  assert.deepEqual(wrong, []);
+});
+
+test("no module loads itself through others", () => {
+  assert.deepEqual(sources.filter((path) => reachedFrom(...loadedBy(path)).has(path)), []);
+});
+
+test("every module is imported, or is an entry", () => {
+  const used = new Set([...entries.map(posix.normalize), ...imports.map(({ to }) => to)]);
+  assert.deepEqual(sources.filter((path) => !used.has(path)), []);
+});
+
+test("a thread loads no thread factory", () => {
+  assert.deepEqual([...reachedFrom(ENTRY)].filter((path) => path.includes("factory")), []);
+});
+
+test("the library imports only itself and the runtime's modules", () => {
+  const foreign = imports.filter(({ to }) => !sources.includes(to) && !to.startsWith("node:"));
+  assert.deepEqual(foreign, []);
+});
+
+test("nothing imports node:process, which adds 3 ms to a start on Node and 12 ms on Deno", () => {
+  assert.deepEqual(sources.filter((path) => loadedBy(path).includes("node:process")), []);
+});
+
+test("only src/thread asks which runtime it is on", () => {
+  const asks = (path) =>
+    /\bRUNTIME\b|\b(Deno|Bun)(\.\w|" in )|process\.versions/.test(codeOf(path));
+  assert.deepEqual([...new Set(sources.filter(asks).map(layerOf))], ["thread"]);
+});
