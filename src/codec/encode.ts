@@ -205,7 +205,8 @@ class Encoder implements PropertySink {
     } else if (types.isBoxedPrimitive(object)) {
       this.writer.word(format.BOXED);
       this.#value(unbox(object), depth);
-    } else return this.#foreign(object, prototype);
+    } else if (object instanceof Promise) throw new Refusal("it is a Promise; await it first");
+    else return this.#foreign(object, prototype);
     return true;
   }
 

@@ -47,10 +47,13 @@ function findExport({ name, module }: Definition, loaded: Exports): TaskFunction
  */
 const MISLEADING_GLOBALS =
   /\b(?:name|location|close|closed|event|origin|status|alert|confirm|prompt|caches|onmessage|onerror|postMessage)\b/g;
+/** So is `self`, except where it plainly means the thread. */
+const CAPTURED_SELF = /(?<!typeof )\bself\b(?!\.(?:close|postMessage|addEventListener)\b)/;
 
 function compile(definition: Definition, source: string): TaskFunction {
   const scope: Exports = Object.create(null);
-  const hidden = new Set(source.match(MISLEADING_GLOBALS));
+  const hidden = new Set<string>(source.match(MISLEADING_GLOBALS));
+  if (CAPTURED_SELF.test(source)) hidden.add("self");
   for (const name of hidden) {
     const refuse = (): never => {
       throw new ReferenceError(`${name} is not defined`);

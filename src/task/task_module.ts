@@ -40,6 +40,7 @@ export function taskModule<M = Record<string, (...args: unknown[]) => unknown>>(
     new Proxy({}, {
       get(_, name) {
         if (name === LOCATION) return module;
+        if (name === Symbol.toPrimitive || name === "toJSON") return () => module;
         // With a `then`, the module could not be returned from an async function.
         if (typeof name === "symbol" || name === "then") return undefined;
         const target = newTarget({ name, module });
