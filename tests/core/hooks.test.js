@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { ThreadPoolExecutor } from "../../mod.ts";
+import { FutureTask, ThreadPoolExecutor } from "../../mod.ts";
 import { test } from "../support/test.js";
-import { range, Rig } from "./rig.js";
+import { range, Rig, task } from "./rig.js";
 
 /** A rig whose pool has these hooks. Each is given the rig, and ids in place of Futures. */
 function hooked({ before, after, terminated }, options) {
@@ -193,4 +193,16 @@ test("onProgress can cancel its own task, and then hears no more", async () => {
   rig.run(0).progress("second");
   await rig.end();
   assert.deepEqual([seen, rig.states], [["first"], "C"]);
+});
+
+test("a task that a hook cancels in the middle of its own submit never runs", async () => {
+  const late = new FutureTask(task("late"));
+  const rig = hooked({ after: () => late.cancel() }, { queueCapacity: 1 });
+  rig.submitMany(2);
+  await rig.settle();
+  rig.run(0).finish();
+  rig.pool.submit(late);
+  assert.equal(late.isCancelled, true);
+  await rig.end();
+  assert.deepEqual(rig.started, [0, 1]);
 });

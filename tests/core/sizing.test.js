@@ -194,3 +194,15 @@ test("ready waits for every core thread", async () => {
   assert.equal(isReady, true);
   await rig.end();
 });
+
+test("a task that a thread claimed just before the maximum was lowered counts as active", async () => {
+  const rig = new Rig({ maximumPoolSize: 2 });
+  rig.submitMany(3);
+  await rig.settle();
+  rig.run(0).finish();
+  rig.threads[0].claim();
+  rig.pool.maximumPoolSize = 1;
+  await rig.settle();
+  assert.deepEqual([rig.running, rig.queued, rig.pool.activeCount], [[1, 2], [], 2]);
+  await rig.end();
+});

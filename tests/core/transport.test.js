@@ -118,13 +118,13 @@ test("the message of a cancelled task is not taken for the next task's", async (
   assert.equal(rig.run(1).args[1].byteLength, 8);
 });
 
-test("a task that was mailed and cancelled before it started keeps its callable", async () => {
+test("a large task keeps its callable while it is queued, or its thread is starting", () => {
   const rig = new Rig();
-  rig.pool.prestartCoreThread();
-  await rig.settle();
-  const future = rig.submit(undefined, new Uint8Array(2 * PAGE_BYTES));
-  future.cancel();
-  assert.equal(future.callable?.args[1].length, 2 * PAGE_BYTES);
+  const futures = range(0, 2).map(() => rig.submit(undefined, new Uint8Array(2 * PAGE_BYTES)));
+  for (const future of futures.reverse()) {
+    future.cancel();
+    assert.equal(future.callable.args[1].length, 2 * PAGE_BYTES);
+  }
 });
 
 test("functions still reach their thread, in order, when the table of functions is full", async () => {

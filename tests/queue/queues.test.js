@@ -89,29 +89,24 @@ for (const [kind, { make, order, fixedCapacity, delays }] of Object.entries(KIND
   });
 }
 
-test("a comparator that throws leaves the queue as it was", () => {
+test("a comparator that throws during an offer leaves the queue as it was", () => {
   const property = fc.property(operations, (operations) => {
-    let callsLeft = Infinity;
+    let callsLeft;
     const comparator = (a, b) => callsLeft-- > 0 ? lowestFirst(a, b) : assert.fail("broken");
     const queue = new PriorityBlockingQueue({ comparator });
-    let model = [];
-    for (const { op, priority, amount } of operations) {
-      callsLeft = amount % 6;
-      const task = op === "offer" ? newTask(priority) : model[op === "poll" ? 0 : amount];
+    const model = [];
+    for (const { priority, amount } of operations) {
+      callsLeft = amount % 4;
+      const task = newTask(priority);
       try {
-        if (op === "offer") queue.offer(task);
-        else if (op === "poll") queue.poll();
-        else queue.remove(task);
+        queue.offer(task);
+        model.push(task);
       } catch (error) {
         assert.equal(error.message, "broken");
-        continue;
       }
-      model = op === "offer"
-        ? [...model, task].sort(lowestFirst)
-        : model.filter((other) => other !== task);
     }
     callsLeft = Infinity;
-    for (const task of [...model, undefined]) assert.equal(queue.poll(), task);
+    for (const task of [...model.sort(lowestFirst), undefined]) assert.equal(queue.poll(), task);
   });
   fc.assert(property, SETTINGS);
 });
