@@ -21,6 +21,11 @@ export class MapWindow {
     this.#most = fixed ?? Math.max(MOST_ITEMS, this.#least);
   }
 
+  /** While results are ready, a window that has grown is refilled in batches, from this level. */
+  get lowWater(): number {
+    return this.size - (this.size - this.#least >> 4);
+  }
+
   /** Takes note of the size of a job's arguments, or of its result once it has one. */
   weigh(job: Job): void {
     const bytes = job.size + (job.extras?.attachments?.bytes ?? 0);

@@ -1,8 +1,17 @@
+import { CancellationError } from "../task/errors.ts";
+
 const DONE: IteratorReturnResult<undefined> = Object.freeze({ done: true, value: undefined });
 
 /** What `take` gives when the next value is not there yet, and when there are no more. */
 export const NOT_YET: unique symbol = Symbol();
 export const ENDED: unique symbol = Symbol();
+
+/** What a loop throws once its signal has aborted, even if values are ready. */
+export function abortError(what: string, signal: AbortSignal): CancellationError {
+  return new CancellationError(`The ${what} was cancelled: its signal was aborted`, {
+    cause: signal.reason,
+  });
+}
 
 interface Reader<T> {
   resolve(result: IteratorResult<T>): void;
@@ -23,6 +32,10 @@ export abstract class PullIterator<T> implements AsyncIterableIterator<T>, Async
 
   /** Cancels whatever is left. It is called once, however the iteration ends. */
   protected abstract stop(): void;
+
+  protected get isOver(): boolean {
+    return this.#isOver;
+  }
 
   /** Says that `take` may have something now. It is asked in a microtask, after the whole batch. */
   protected notify(): void {
@@ -47,6 +60,11 @@ export abstract class PullIterator<T> implements AsyncIterableIterator<T>, Async
     this.#end();
     this.#serve();
     return Promise.resolve(DONE);
+  }
+
+  /** Without this, an error thrown into a generator that is in `yield*` would become a TypeError. */
+  throw(error: unknown): Promise<IteratorResult<T>> {
+    return this.return().then(() => Promise.reject(error));
   }
 
   [Symbol.asyncIterator](): this {

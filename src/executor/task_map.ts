@@ -1,16 +1,17 @@
+import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../queue/backlog.ts";
 import { type Task, toCall } from "../task/callable.ts";
-import { CancellationError } from "../task/errors.ts";
 import { cancelAll, Job, type JobWatcher, PENDING, READ, SUCCESS } from "../task/job.ts";
 import { checkSubmitOptions, SUBMIT_OPTIONS, type SubmitOptions } from "../task/submit_options.ts";
-import { checkCount, checkOptional, wrongType } from "../task/validate.ts";
+import { checkCount, checkOptional, checkOptionNames, wrongType } from "../task/validate.ts";
 import type { Engine } from "./engine.ts";
 import type { MapOptions } from "./executor_service.ts";
 import { RUNNING } from "./lifecycle.ts";
 import { MapWindow } from "./map_window.ts";
-import { ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
+import { abortError, ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
 
 const MAP_OPTIONS = [...SUBMIT_OPTIONS, "ordered", "concurrency"];
+const LEFT = "the loop over its map() was left";
 
 /** One item on its way through. */
 class Entry<Item> implements JobWatcher {
@@ -41,6 +42,8 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
   readonly #transferOf: ((item: Item, index: number) => readonly object[]) | undefined;
   readonly #yieldsOutcomes: boolean;
   readonly #window: MapWindow;
+  /** Items are submitted whenever there is room, and so amid the work of any other caller. */
+  readonly #callersContext = new AsyncResource("TaskMap");
   /** What the reader gets next: every entry if ordered, and else those that have settled. */
   readonly #line = new Backlog<Entry<Item>>();
   /** If not ordered, the entries that have yet to settle. */
@@ -73,12 +76,13 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     if (typeof toTask !== "function") {
       throw wrongType(`the second argument of ${method}`, toTask, "a function that gives a task");
     }
+    checkOptionNames(options, MAP_OPTIONS, method);
     const { ordered, concurrency, ...rest } = options;
     if (typeof rest.transfer === "function") {
       this.#transferOf = rest.transfer;
       rest.transfer = undefined;
     }
-    checkSubmitOptions(rest as SubmitOptions, method, MAP_OPTIONS);
+    checkSubmitOptions(rest as SubmitOptions, method);
     checkOptional(ordered, "ordered", "boolean");
     if (concurrency !== undefined) checkCount(concurrency, "concurrency", 1);
     this.#engine = engine;
@@ -92,23 +96,27 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
 
   protected take(): Out | typeof NOT_YET | typeof ENDED {
     const signal = this.#options?.signal;
-    if (signal?.aborted) throw abortError(signal);
-    this.#feed();
-    const entry = this.#line.peek();
-    if (entry !== undefined && entry.job?.state !== PENDING) {
-      this.#line.shift();
+    if (signal?.aborted) throw abortError("map", signal);
+    if (this.#taken - this.#read < this.#window.lowWater) this.#feed();
+    if (!this.#hasNext) {
+      this.#feed();
+      const isFull = this.#taken - this.#read >= this.#window.size;
+      if (isFull && !this.#hasNext && this.#window.widen()) this.#feed();
+    }
+    // Within those calls the loop may have been left, or a task may have run.
+    if (this.isOver) return ENDED;
+    if (this.#hasNext) {
       this.#read++;
-      return this.#present(entry);
+      return this.#present(this.#line.shift());
     }
-    if (this.#read < this.#taken || !this.#isFed) {
-      if (this.#taken - this.#read >= this.#window.size && this.#window.widen()) this.#feed();
-      // A task may have run within that call.
-      return this.#line.size > 0 && this.#line.peek()!.job?.state !== PENDING
-        ? this.take()
-        : NOT_YET;
-    }
+    if (this.#read < this.#taken || !this.#isFed) return NOT_YET;
     if (this.#failure !== undefined) throw this.#failure.error;
     return ENDED;
+  }
+
+  get #hasNext(): boolean {
+    const entry = this.#line.peek();
+    return entry !== undefined && entry.job?.state !== PENDING;
   }
 
   #present({ item, index, job, error }: Entry<Item>): Out {
@@ -126,7 +134,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     this.#isFed = true;
     this.#options?.signal?.removeEventListener("abort", this.#resume);
     const entries = this.#unsettled === undefined ? this.#line.toArray() : [...this.#unsettled];
-    cancelAll(entries.flatMap((entry) => entry.job ?? []), "the loop over its map() was left");
+    cancelAll(entries.flatMap((entry) => entry.job ?? []), LEFT);
     if (this.#source === undefined || this.#isSourceDone) return;
     // Not awaited, since a source that is stuck in `next` would keep the reader from leaving.
     new Promise((resolve) => resolve(this.#source!.return?.())).catch((error) =>
@@ -134,22 +142,29 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     );
   }
 
-  #feed(): void {
-    while (!this.#isFed && !this.#awaitsSource && this.#atDoor === undefined) {
-      if (this.#taken - this.#read >= this.#window.size) return;
-      let step;
-      try {
-        step = (this.#source ?? this.#open()).next();
-      } catch (error) {
-        return this.#sourceFailed(error);
-      }
-      if (!this.#isAsync) this.#accept(step as IteratorResult<Item>);
-      else {
-        this.#awaitsSource = true;
-        Promise.resolve(step).then(this.#arrive, this.#sourceFailed);
-      }
-    }
+  get #wantsItem(): boolean {
+    return !this.#isFed && !this.#awaitsSource && this.#atDoor === undefined &&
+      this.#taken - this.#read < this.#window.size;
   }
+
+  #feed(): void {
+    if (this.#wantsItem) this.#callersContext.runInAsyncScope(this.#takeItems);
+  }
+
+  readonly #takeItems = (): void => {
+    try {
+      while (this.#wantsItem && !this.#options?.signal?.aborted) {
+        const step = (this.#source ?? this.#open()).next();
+        if (!this.#isAsync) this.#accept(step as IteratorResult<Item>);
+        else {
+          this.#awaitsSource = true;
+          Promise.resolve(step).then(this.#arrive, this.#sourceFailed);
+        }
+      }
+    } catch (error) {
+      this.#sourceFailed(error);
+    }
+  };
 
   #open(): Iterator<Item> | AsyncIterator<Item> {
     const items = this.#items as Iterable<Item> & AsyncIterable<Item>;
@@ -160,8 +175,12 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
 
   readonly #arrive = (step: IteratorResult<Item>): void => {
     this.#awaitsSource = false;
-    if (!this.#isFed) this.#accept(step);
-    this.#feed();
+    try {
+      this.#accept(step);
+    } catch (error) {
+      return this.#sourceFailed(error);
+    }
+    this.#takeItems();
     this.notify();
   };
 
@@ -171,8 +190,10 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     this.notify();
   };
 
+  /** Throws only if `step` is no iterator result. */
   #accept(step: IteratorResult<Item>): void {
     if (step.done) return void (this.#isSourceDone = this.#isFed = true);
+    if (this.#isFed) return;
     const entry = new Entry(step.value, this.#taken++, this.#onSettled);
     if (this.#unsettled === undefined) this.#line.push(entry);
     else this.#unsettled.add(entry);
@@ -181,12 +202,16 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
       job.flags |= READ;
       if (this.#options !== undefined) job.configure(this.#options);
       if (this.#transferOf !== undefined) {
-        job.extend().transfer = this.#transferOf(entry.item, entry.index);
+        const moved = { transfer: this.#transferOf(entry.item, entry.index) };
+        checkSubmitOptions(moved, "map()");
+        job.configure(moved);
       }
       if (!this.#engine.enqueue(job, this.#onAdmitted)) this.#atDoor = entry;
       this.#window.weigh(job);
       entry.job = job;
       job.watch(entry);
+      // The user's function may have left the loop, which did not see this job.
+      if (this.isOver) job.cancel(LEFT, true);
     } catch (error) {
       entry.error = error;
       if (this.#engine.lifecycle.state !== RUNNING) this.#failure = { error };
@@ -200,7 +225,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
   };
 
   readonly #resume = (): void => {
-    if (!this.#options?.signal?.aborted) this.#feed();
+    this.#feed();
     this.notify();
   };
 
@@ -211,10 +236,4 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     if (this.#atDoor === entry) this.#onAdmitted();
     this.notify();
   };
-}
-
-function abortError(signal: AbortSignal): CancellationError {
-  return new CancellationError("The map was cancelled: its signal was aborted", {
-    cause: signal.reason,
-  });
 }

@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../queue/backlog.ts";
 import { type Task, toCall } from "../task/callable.ts";
 import { CANCELLED, Job, PENDING, READ, type StreamReader, SUCCESS } from "../task/job.ts";
@@ -6,7 +7,7 @@ import { STREAMS } from "../task/task_flags.ts";
 import { checkCount } from "../task/validate.ts";
 import type { Engine } from "./engine.ts";
 import type { StreamOptions } from "./executor_service.ts";
-import { ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
+import { abortError, ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
 
 const STREAM_OPTIONS = [...SUBMIT_OPTIONS, "highWaterMark"];
 const DEFAULT_WINDOW = 1024;
@@ -25,6 +26,9 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
   #owed = 0;
   #isStarted = false;
   readonly #engine: Engine;
+  readonly #signal: AbortSignal | undefined;
+  /** The task belongs to whoever called `stream`, and not to its first reader. */
+  readonly #callersContext = new AsyncResource("TaskStream");
 
   constructor(engine: Engine, task: Task, options: StreamOptions) {
     super();
@@ -32,6 +36,7 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
     const window = checkCount(options.highWaterMark ?? DEFAULT_WINDOW, "highWaterMark", 1);
     this.credit = this.#window = Math.min(window, LARGEST_WINDOW);
     this.#engine = engine;
+    this.#signal = options.signal;
     const job = this.#job = new Job(toCall(task));
     job.configure(options);
     job.flags |= STREAMS | READ;
@@ -48,17 +53,20 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
 
   protected take(): T | typeof NOT_YET | typeof ENDED {
     const job = this.#job;
-    if (!this.#isStarted) {
-      // Not before the first read, or a stream that nobody reads would hold a thread for ever.
-      this.#isStarted = true;
-      job.watch({ jobSettled: () => this.notify() });
-      if (job.state === PENDING) this.#engine.enqueue(job, () => {});
-    }
+    // Not before the first read, or a stream that nobody reads would hold a thread for ever.
+    if (!this.#isStarted) this.#start();
+    if (this.#signal?.aborted) throw abortError("stream", this.#signal);
     if (job.state === CANCELLED) throw job.error();
     if (this.#values.size > 0) return this.#shift();
     if (job.state === PENDING) return NOT_YET;
     if (job.state === SUCCESS) return ENDED;
     throw job.error();
+  }
+
+  #start(): void {
+    this.#isStarted = true;
+    this.#job.watch({ jobSettled: () => this.notify() });
+    this.#callersContext.runInAsyncScope(() => this.#engine.enqueue(this.#job, () => {}));
   }
 
   #shift(): T {
