@@ -11,8 +11,10 @@ import {
   TimeUnit,
 } from "@threadpool/executor";
 
-async function slowTask(this: TaskContext, _id: number): Promise<string> {
-  await this.sleep(300);
+async function slowTask(this: TaskContext, _id: number, gate: Int32Array): Promise<string> {
+  // A task that ended while the others were still being submitted would make room for one more.
+  Atomics.wait(gate, 0, 0);
+  await this.sleep(100);
   return this.threadName;
 }
 
@@ -36,7 +38,13 @@ await using pool = new ThreadPoolExecutor({
 });
 
 const ids = Array.from({ length: 100 }, (_, index) => index + 1);
-const futures = await pool.invokeAll(ids.map((id) => callable(slowTask, id)));
+const gate = new Int32Array(new SharedArrayBuffer(4));
+const futures = ids.map((id) => pool.submit(callable(slowTask, id, gate)));
+Atomics.store(gate, 0, 1);
+Atomics.notify(gate, 0);
+
+pool.shutdown();
+await pool.awaitTermination();
 
 // A discarded task's Future is cancelled, where Java would leave it pending for ever.
 for (const [index, future] of futures.entries()) {
