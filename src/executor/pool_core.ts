@@ -139,6 +139,9 @@ export class PoolCore implements PoolEvents, DispatchEvents {
       // Threads may have run ahead of the counts, and then there is no need to grow or to refuse.
       if (roster.size < settings.max || queue.remainingCapacity === 0) this.side.collect();
       this.#promote();
+      // Hooks have run, and may have cancelled or run this very job.
+      if (job.state !== PENDING) this.countUnadmitted(job);
+      if (job.state !== PENDING || job.place !== LOOSE) return true;
       if (this.lifecycle.state !== RUNNING) return false;
       if (this.hasIdlePlace && queue.size === 0) {
         this.#accept(job);
@@ -178,13 +181,13 @@ export class PoolCore implements PoolEvents, DispatchEvents {
 
   #offer(job: Job): boolean {
     if (!this.queue.offer(job)) return false;
-    this.#accept(job);
     if (job.state !== PENDING) {
       // A user's queue, shedding load, has cancelled the task that it was offered.
-      this.count(job);
+      this.countUnadmitted(job);
       this.#removeQueued(job);
       return true;
     }
+    this.#accept(job);
     this.running--;
     job.place = QUEUED;
     if (job.extras !== undefined) job.startWaiting();
@@ -199,6 +202,12 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     job.stopLimit();
     job.extras!.startedAt = job.extras!.endedAt = job.threadName = undefined;
     this.#offer(job);
+  }
+
+  /** Counts a job that ended before it could be admitted. */
+  countUnadmitted(job: Job): void {
+    this.accepted++;
+    this.outcomes[job.state]++;
   }
 
   #accept(job: Job): void {
@@ -219,6 +228,12 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   #catchUp(job: Job): void {
     this.#removeQueued(job);
     this.#assign(job);
+  }
+
+  /** Promotion may never reach such jobs when there are more threads than places. */
+  #catchUpAll(): void {
+    this.dispatcher.pin();
+    for (const job of this.side.jobs()) if (job.place === QUEUED) this.#catchUp(job);
   }
 
   #removeQueued(job: Job): void {
@@ -260,6 +275,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   balance(): void {
     // In the middle of promoting, the counts would show idle threads beside waiting jobs.
     if (this.#isPromoting) return this.#balanceSoon();
+    if (this.roster.hasSurplus) this.#catchUpAll();
     this.#promote();
     while (this.staffing.grow()) this.#promote();
     this.staffing.shrink();

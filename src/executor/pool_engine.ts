@@ -82,7 +82,7 @@ export class PoolEngine implements Engine {
       this.#settings.handler instanceof AbortPolicy && !this.#hasRoom();
     const packet = job.state === PENDING && !keepsTransfers ? this.#capture(job) : undefined;
     try {
-      if (job.state !== PENDING) this.#countUnadmitted(job);
+      if (job.state !== PENDING) this.core.countUnadmitted(job);
       else if (keepsTransfers || !this.core.admit(job, packet)) this.#refuse(job);
     } finally {
       this.#follow(job, isNew);
@@ -98,7 +98,7 @@ export class PoolEngine implements Engine {
       throw cause;
     }
     let isAdmitted = false;
-    if (job.state !== PENDING) this.#countUnadmitted(job);
+    if (job.state !== PENDING) this.core.countUnadmitted(job);
     else {
       if (this.#door.size === 0) isAdmitted = this.core.admit(job, this.#capture(job));
       else this.prepare(job);
@@ -143,12 +143,6 @@ export class PoolEngine implements Engine {
   #hasRoom(): boolean {
     if (!this.core.hasRoom) this.core.side.collect();
     return this.lifecycle.state === RUNNING && this.core.hasRoom;
-  }
-
-  /** Counts a job that ended before it could be admitted. */
-  #countUnadmitted(job: Job): void {
-    this.core.accepted++;
-    this.core.outcomes[job.state]++;
   }
 
   #refuse(job: Job): void {
@@ -230,7 +224,7 @@ export class PoolEngine implements Engine {
   release(job: Job, interrupt: boolean): void {
     if (job.place !== AT_DOOR) return this.core.release(job, interrupt);
     this.surrender(job);
-    this.#countUnadmitted(job);
+    this.core.countUnadmitted(job);
   }
 
   collect(): void {

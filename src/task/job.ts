@@ -107,6 +107,8 @@ export class Extras {
   repeat: ((succeeded: boolean, value: unknown) => boolean) | undefined;
   /** Whether a `timeout` ends only the run of a periodic job, and not the series. */
   survivesTimeout = false;
+  /** Whether the present run has been ended in that way. */
+  overran = false;
   /** Times on the owner's clock. `dueAt` is when the job began to wait for a thread, or will. */
   dueAt: number | undefined;
   startedAt: number | undefined;
@@ -119,11 +121,12 @@ interface Waiter {
   reject(error: unknown): void;
 }
 
-let resolveNext: Waiter["resolve"];
-let rejectNext: Waiter["reject"];
+/** The waiter whose promise is being made. One executor serves them all, to save a closure each. */
+let unfinished: Waiter | undefined;
 function captureResolvers(resolve: Waiter["resolve"], reject: Waiter["reject"]): void {
-  resolveNext = resolve;
-  rejectNext = reject;
+  unfinished!.resolve = resolve;
+  unfinished!.reject = reject;
+  unfinished = undefined;
 }
 
 /** Makes a Future for a job. future_task.ts, which is built on this module, supplies it. */
@@ -220,8 +223,8 @@ export class Job {
     if (this.state !== PENDING) return Promise.reject(this.readError());
     if (this.#waiter === undefined) {
       this.flags |= READ;
-      const promise = new Promise(captureResolvers);
-      this.#waiter = { promise, resolve: resolveNext, reject: rejectNext };
+      this.#waiter = unfinished = { promise: undefined!, resolve: undefined!, reject: undefined! };
+      this.#waiter.promise = new Promise(captureResolvers);
     }
     return this.#waiter.promise;
   }
@@ -297,8 +300,8 @@ export class Job {
     const extras = this.extras;
     if (extras !== undefined) {
       // The timer cannot fire while this thread is busy, and the outcome must not depend on that.
-      const endedAt = extras.endedAt ?? (extras.survivesTimeout ? this.clock.now() : NaN);
-      if (endedAt - extras.startedAt! > extras.timeout) {
+      if (extras.overran || extras.endedAt! - extras.startedAt! > extras.timeout) {
+        extras.overran = false;
         succeeded = false;
         value = this.#timeoutError("run");
       }
@@ -374,7 +377,8 @@ export class Job {
     if (phase === "run") this.owner?.collect?.();
     if (extras.limit !== limit) return;
     extras.limit = undefined;
-    if (phase === "run" && extras.survivesTimeout) this.owner!.interruptRun!(this);
+    extras.overran = phase === "run" && extras.survivesTimeout;
+    if (extras.overran) this.owner!.interruptRun!(this);
     else this.abort(this.#timeoutError(phase));
   }
 
