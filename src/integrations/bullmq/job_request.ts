@@ -1,0 +1,71 @@
+import { encodeArguments } from "../../codec/encode.ts";
+import type { Job } from "../../task/job.ts";
+import { callOf, captureArguments, keepPacket } from "../../task/job_arguments.ts";
+import { HAS_ENVELOPE, STREAMS } from "../../task/task_flags.ts";
+import { checkNumber } from "../../task/validate.ts";
+import { bytesToText, FORMAT_VERSION, packetToText, type TaskData } from "./job_format.ts";
+
+// BullMQ runs the lowest of 1 to 2 ** 21 - 1 first, and a job with no priority before them all. So
+// that a positive priority can overtake the default, every job gets one, and 0 is the middle.
+const MIDDLE_PRIORITY = 2 ** 20;
+
+/** What BullMQ is told about a task. */
+export interface JobRequest {
+  readonly data: TaskData;
+  readonly priority: number;
+}
+
+/**
+ * Copies a job's arguments and describes it for BullMQ, or throws if it cannot leave the process.
+ * `moduleNames` gives the name of each module by its location.
+ */
+export function toRequest(job: Job, moduleNames: Map<string, string>): JobRequest {
+  const { name, module: location } = job.target.definition;
+  const { priority = 0, timeout = Infinity, onProgress } = job.extras ?? {};
+  if ((job.flags & STREAMS) !== 0) {
+    throw new TypeError(
+      `Cannot stream "${name}" through BullMQ: a job has one result; ` +
+        `return an array, or send values with progress()`,
+    );
+  }
+  if (location === undefined) {
+    throw new TypeError(
+      `Cannot submit "${name}" to BullMQ: workers run no function that is sent as source; ` +
+        `export it from a module, and name that taskModule() in modules`,
+    );
+  }
+  const module = moduleNames.get(location);
+  if (module === undefined) {
+    throw new TypeError(
+      `Cannot submit "${name}" to BullMQ: its module, ${location}, is not in modules; ` +
+        `name it there, here and on the workers`,
+    );
+  }
+  checkNumber(
+    priority,
+    "priority",
+    `a whole number from ${1 - MIDDLE_PRIORITY} to ${MIDDLE_PRIORITY - 1}`,
+    (value) => Number.isInteger(value) && Math.abs(value) < MIDDLE_PRIORITY,
+  );
+  return {
+    priority: MIDDLE_PRIORITY - priority,
+    data: {
+      version: FORMAT_VERSION,
+      module,
+      name,
+      args: argumentText(job),
+      timeout: timeout === Infinity ? undefined : timeout,
+      progress: onProgress === undefined ? undefined : true,
+    },
+  };
+}
+
+function argumentText(job: Job): string {
+  // The job keeps a copy, for the `callable` of a task that is cancelled before it starts.
+  if (job.args !== undefined) keepPacket(job, captureArguments(job, undefined, true));
+  if ((job.flags & HAS_ENVELOPE) === 0 && job.extras?.attachments === undefined) {
+    return bytesToText(job.region!, job.offset, job.size);
+  }
+  // The copy holds more than the arguments, or was made by a pool that has passed the job on.
+  return packetToText(encodeArguments(callOf(job)!.args, job.name, job.extras?.transfer, true));
+}
