@@ -13,6 +13,8 @@ import { Footprint } from "./footprint.js";
 import { cellNames, cellOf, resetMachine } from "./machine.js";
 
 const MOST_STATES = 5_000_000;
+/** An ordering this long is one in which actors go round while a counter grows. */
+const MOST_STEPS = 1000;
 /** Where an actor stays once it has died. */
 const DEAD = { id: 0, operation: "until", cell: 0, a: () => false, footprint: new Footprint(true) };
 
@@ -102,11 +104,11 @@ function walkOnce(actors, graphs, opening) {
     moveTo(actor, DEAD);
   }
 
-  function explore(actor, move) {
+  function explore(actor, move, steps) {
     const point = points[actor];
     const { length } = trail;
     move(actor);
-    visit();
+    visit(steps + 1);
     while (trail.length > length) {
       const old = trail.pop();
       write(trail.pop().cell, old);
@@ -120,16 +122,16 @@ function walkOnce(actors, graphs, opening) {
     return death !== undefined && points[actor] !== DEAD && read(cellOf(death.allowedBy)) !== 0;
   }
 
-  function visit() {
+  function visit(steps) {
     const key = (high >>> 11) * 2 ** 32 + (low >>> 0);
     const isOnTrail = states.get(key);
-    if (isOnTrail) fail("The actors can go round in a circle for ever");
+    if (isOnTrail || steps > MOST_STEPS) fail("The actors can go round in a circle for ever");
     if (isOnTrail === false) return;
     if (states.size >= MOST_STATES) throw new Error(`There are over ${MOST_STATES} states to walk`);
     states.set(key, true);
     const first = points.findIndex(mayGoFirst);
-    if (first >= 0) explore(first, step);
-    else exploreAll();
+    if (first >= 0) explore(first, step, steps);
+    else exploreAll(steps);
     states.set(key, false);
   }
 
@@ -144,10 +146,10 @@ function walkOnce(actors, graphs, opening) {
     return canStep(point);
   }
 
-  function exploreAll() {
+  function exploreAll(steps) {
     for (let actor = 0; actor < actors.length; actor++) {
-      if (canStep(points[actor])) explore(actor, step);
-      if (mayDie(actor)) explore(actor, die);
+      if (canStep(points[actor])) explore(actor, step, steps);
+      if (mayDie(actor)) explore(actor, die, steps);
     }
     if (points.some(canStep)) return;
     for (const { b: complaint } of points) if (complaint) fail(complaint);
@@ -168,6 +170,6 @@ function walkOnce(actors, graphs, opening) {
   for (const actor of opening) {
     do step(actor); while (!points[actor].beginsTurn);
   }
-  visit();
+  visit(0);
   return states.size;
 }
