@@ -51,6 +51,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
   #source: Iterator<Item> | AsyncIterator<Item> | undefined;
   #isAsync = false;
   #taken = 0;
+  #settled = 0;
   #read = 0;
   /** Whether the next item must wait: for the source to give one, or for the last to be let in. */
   #awaitsSource = false;
@@ -90,7 +91,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     this.#toTask = toTask;
     this.#options = Object.keys(rest).length > 0 ? rest as SubmitOptions : undefined;
     this.#yieldsOutcomes = yieldsOutcomes;
-    this.#window = new MapWindow(engine.parallelism, concurrency);
+    this.#window = new MapWindow(engine.parallelism, concurrency, engine.clock);
     this.#unsettled = ordered === false ? new Set() : undefined;
   }
 
@@ -101,7 +102,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     if (!this.#hasNext) {
       this.#feed();
       const isFull = this.#taken - this.#read >= this.#window.size;
-      if (isFull && !this.#hasNext && this.#window.widen()) this.#feed();
+      if (isFull && !this.#hasNext && this.#window.widen(this.#taken, this.#settled)) this.#feed();
     }
     // Within those calls the loop may have been left, or a task may have run.
     if (this.isOver) return ENDED;
@@ -230,6 +231,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
   };
 
   readonly #onSettled = (entry: Entry<Item>): void => {
+    this.#settled++;
     if (this.#unsettled?.delete(entry)) this.#line.push(entry);
     if (entry.job?.state === SUCCESS) this.#window.weigh(entry.job);
     else if (!this.#yieldsOutcomes || this.#failure !== undefined) this.#isFed = true;

@@ -165,6 +165,31 @@ poolTest("concurrency is exactly how many items are out", async (own) => {
   await results.return();
 });
 
+poolTest("a map of slow tasks takes only enough items to keep the threads busy", async (own) => {
+  const pool = own(Executors.newFixedThreadPool(1));
+  const [source, latch] = [endless("async"), newLatch()];
+  const results = pool.map(source.items, (n) => jobs.passAsync(latch, n));
+  const first = results.next();
+  await arrived(latch);
+  assert.ok(source.taken <= 4, `${source.taken} taken`);
+  open(latch);
+  await first;
+  await results.return();
+});
+
+poolTest(
+  "the other threads work far ahead while an ordered map waits for one item",
+  async (own) => {
+    const pool = own(Executors.newFixedThreadPool(2));
+    const latch = newLatch();
+    const reading = collect(pool.map(range(2000), (n) => n ? jobs.echo(n) : jobs.pass(latch, n)));
+    await until(() => pool.stats().succeeded === 1023);
+    assert.equal(pool.stats().submitted, 1024);
+    open(latch);
+    assert.deepEqual(await reading, range(2000));
+  },
+);
+
 poolTest("a map of large items or results keeps few of them out", async (own) => {
   const pool = own(Executors.newFixedThreadPool(1));
   const size = 8 * 2 ** 20;
