@@ -47,8 +47,6 @@ const CARGO = {
   attached: () => new SharedArrayBuffer(8),
   parcel: () => new Uint8Array(PAGE_BYTES + 8),
 };
-/** Longer than any delay or limit below, and than the pool's own wait to retry a start. */
-const LONG_MS = 2000;
 
 const oneOf = fc.constantFrom;
 const rarely = (usual, ...others) => oneOf(usual, usual, usual, ...others);
@@ -314,7 +312,7 @@ class Trial {
     for (let round = 0; round < 200 && this.#tasks.some(isOwed); round++) {
       await this.rest();
       this.check();
-      if (rig.factory.runs.length === 0) await rig.advance(LONG_MS / 20);
+      if (rig.factory.runs.length === 0) await rig.advance(100);
       while (rig.factory.runs.length > 0) this.end({ index: 0, succeeds: true });
     }
     assert.deepEqual(this.#tasks.filter(isOwed).map(({ id }) => id), [], "every Future settles");
