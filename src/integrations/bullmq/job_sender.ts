@@ -38,7 +38,7 @@ export class JobSender {
   async #sendAll(): Promise<void> {
     this.#isSending = true;
     // Lets this tick's jobs gather, and keeps the first from starting before its progress can be
-    // heard. If the events never connect, outcomes are still found by asking.
+    // heard. If the events are closed, outcomes are still found by asking.
     await this.#events.waitUntilReady().catch(() => {});
     while (this.#unsent.size > 0) {
       const batch: Ticket[] = [];
