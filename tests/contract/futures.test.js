@@ -158,6 +158,7 @@ poolTest(
     pool.execute(jobs.fail("cancelled"), { signal: AbortSignal.abort() });
     await assert.rejects(pool.submit(jobs.fail("read")));
     await assert.rejects(byHand);
+    assert.equal(await pool.submit(jobs.threadName()), "p-thread-1");
     await pool.close();
     assert.deepEqual(
       reports.map(({ error, threadName, task }) => [error.message, threadName, task.name]),
