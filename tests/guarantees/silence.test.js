@@ -45,3 +45,7 @@ test("the process waits for results, and not for time limits or leftover timers"
     assert.deepEqual([stdout, stderr], ["The end\nResult\n", ""]);
   }
 });
+
+test("the process waits for a first task that cannot be sent until its thread has started", async () => {
+  await runProgram("startWithTransfer");
+});

@@ -86,6 +86,20 @@ poolTest("more waiting arguments than the ring or the arena holds arrive in orde
   }
 });
 
+poolTest("a cancelled task keeps its arguments when others have used their memory", async (own) => {
+  const pool = own(single());
+  const release = await occupy(pool);
+  const lengths = [8, PAGE_BYTES - 100];
+  const cancelled = lengths.map((length) => pool.submit(tasks.echo(make("text", length, "kept"))));
+  for (const future of cancelled) future.cancel();
+  release();
+  await pool.submit(tasks.echo(make("text", PAGE_BYTES - 100, "other")));
+  await pool.invokeAll(Array.from({ length: RING_SLOTS }, () => tasks.echo("other")));
+  for (const [index, { callable }] of cancelled.entries()) {
+    assert(isMade(await pool.submit(callable), "text", lengths[index], "kept"));
+  }
+});
+
 poolTest("more results than the outbox holds arrive after the caller has blocked", async (own) => {
   const latch = newLatch();
   const pool = own(single({ threadSetup: tasks.keep(latch) }));
