@@ -293,6 +293,11 @@ class PoolActor {
     this.#lose(slot.link);
   }
 
+  /** Treats the thread as lost, with whatever it runs. */
+  giveUp(id) {
+    this.#lose(this.links[id]);
+  }
+
   /** From now on the thread may die at any step. */
   doom(id) {
     touch(GHOST, "store", `thread ${id} may die`, 1);

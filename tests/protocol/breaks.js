@@ -59,6 +59,22 @@ export const breaks = [
         }),
   },
   {
+    flaw: "counting a park before the gate shows it",
+    scenario: "parkAtLoss",
+    symptom: ASLEEP,
+    apply: ({ Gate, PARKED }) =>
+      replace(Gate.prototype, "announceParking", (announce) =>
+        function (poolWords) {
+          const mend = stub(Gate, "set");
+          try {
+            announce.call(this, poolWords);
+          } finally {
+            mend();
+          }
+          this.set(PARKED);
+        }),
+  },
+  {
     flaw: "waking only one thread for two tasks",
     scenario: "wake",
     symptom: ASLEEP,

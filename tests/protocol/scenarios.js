@@ -21,6 +21,7 @@ const answer = (name) => (pool) => pool.answer(name);
 const begun = (name) => (pool) => pool.blockUntilBegun(name);
 const settled = (name) => (pool) => pool.hasSettled(name);
 const retire = (id) => (pool) => pool.retire(id);
+const giveUp = (id) => (pool) => pool.giveUp(id);
 const doom = (id) => (pool) => pool.doom(id);
 const pin = (pool) => pool.pin();
 const startThread = (pool) => pool.startThread();
@@ -168,6 +169,13 @@ export const scenarios = {
     threads: 2,
     script: [doom(0), submit("a")],
     outcomes: ["a returned", "a was lost"],
+  },
+  parkAtLoss: {
+    promise: "a thread that parks as another is given up is woken for the next task",
+    threads: 1,
+    tasks: { a: { needs: "b" } },
+    script: [submit("a"), begun("a"), startThread, giveUp(0), submit("b")],
+    outcomes: ["a was lost", "b returned"],
   },
   deathWithMail: {
     promise: "mail that a dead thread never claimed goes to another, with its parcel",
