@@ -3,8 +3,8 @@
 // TypeScript compiles each module and writes the declarations. Loading them one by one would
 // be most of the time to a first result, so Rolldown then joins them. Unlike esbuild, it keeps class
 // names and `const`.
-import { readFileSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import process from "node:process";
 import { build } from "rolldown";
 import { entries, root, run, tsc } from "./toolchain.js";
@@ -34,6 +34,23 @@ const withSourceMaps = {
   load: (id) => ({ code: readFileSync(id, "utf8"), map: readFileSync(`${id}.map`, "utf8") }),
 };
 
+/** Deletes the declarations that no public one leads to. */
+function pruneDeclarations(publicFiles) {
+  const needed = new Set(publicFiles);
+  for (const file of needed) {
+    for (
+      const [, path] of readFileSync(file, "utf8").matchAll(/(?:from |import\()"(\..*?)\.ts"/g)
+    ) {
+      const found = join(dirname(file), `${path}.d.ts`);
+      // An example in a comment may import a file that does not exist.
+      if (existsSync(found)) needed.add(found);
+    }
+  }
+  for (const path of readdirSync(dist, { recursive: true })) {
+    if (path.endsWith(".d.ts") && !needed.has(join(dist, path))) rmSync(join(dist, path));
+  }
+}
+
 rmSync(dist, { recursive: true, force: true });
 const status = run(process.execPath, [tsc, "--project", "tsconfig.build.json"], { cwd: root });
 if (status !== 0) process.exit(status);
@@ -56,3 +73,4 @@ await build({
   },
 });
 rmSync(compiled, { recursive: true });
+pruneDeclarations(names.map((name) => join(dist, `${name}.d.ts`)));
