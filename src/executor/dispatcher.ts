@@ -8,6 +8,7 @@
 import type { Packet } from "../codec/encode.ts";
 import { FifoLine } from "../queue/fifo_line.ts";
 import { BoundedQueue } from "../queue/job_queue.ts";
+import { holdProcess, type Timer } from "../task/clock.ts";
 import { INTERRUPTED, type Job, QUEUED } from "../task/job.ts";
 import { keepPacket } from "../task/job_arguments.ts";
 import { movesMemory, type PoolSide } from "../transport/pool_side.ts";
@@ -43,6 +44,7 @@ export class Dispatcher {
   /** Assigned jobs for which no thread has room, as after one has died. */
   #unsent: Job[] = [];
   readonly #reserved = new Map<Job, Reservation>();
+  #hold: Timer | undefined;
 
   constructor(
     side: PoolSide,
@@ -81,6 +83,7 @@ export class Dispatcher {
   /** Sends a new thread its first job. */
   sendFirst(job: Job, thread: PoolThread): void {
     this.#mail(job, thread);
+    this.#holdForUnsent();
   }
 
   /** Shows the threads a job that has just been queued, if all those before it have been shown. */
@@ -92,6 +95,7 @@ export class Dispatcher {
   /** Shows the threads as much of the queue as the ring holds, and mails what can now be mailed. */
   refill(): void {
     if (this.#unsent.length > 0) this.pin();
+    else if (this.#hold !== undefined) this.#holdForUnsent();
     const line = this.#line;
     if (line === undefined || line.size === 0 || !this.#usesRing) return;
     for (let job = line.atCursor(); job !== undefined && this.#show(job); job = line.atCursor());
@@ -111,8 +115,19 @@ export class Dispatcher {
     this.#recall();
     while (this.#unsent.length > 0) {
       const thread = this.#freestThread();
-      if (thread === undefined) return;
+      if (thread === undefined) break;
       this.#mail(this.#unsent.shift()!, thread);
+    }
+    this.#holdForUnsent();
+  }
+
+  /** The collector keeps the process alive only for jobs that are in a slot. */
+  #holdForUnsent(): void {
+    if (this.#unsent.length + this.#reserved.size > 0) {
+      this.#hold ??= holdProcess(this.#settings.clock);
+    } else {
+      this.#hold?.cancel();
+      this.#hold = undefined;
     }
   }
 
