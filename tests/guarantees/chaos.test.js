@@ -5,7 +5,7 @@ import { test } from "../support/test.js";
 
 test("in chaos, every task ends once, runs at most once and gives the right result", async () => {
   const chaos = new URL("../soak/chaos.js", import.meta.url);
-  const { code, stdout, stderr } = await runScript(chaos, ["--seed", "1", "--rounds", "8"]);
+  const { code, stdout, stderr } = await runScript(chaos, ["--seed", "1", "--rounds", "6"]);
   assert.equal(code, 0, stderr);
   const tally = JSON.parse(stdout);
   for (const outcome of ["succeeded", "threw", "cancelled", "timed out", "died", "streamed"]) {

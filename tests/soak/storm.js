@@ -208,7 +208,8 @@ export class Storm {
       corePoolSize,
       maximumPoolSize: random.between(Math.max(corePoolSize, 1), 3),
       keepAliveTime: random.pick([5, 60_000, 60_000]),
-      allowCoreThreadTimeOut: random.oneIn(4),
+      // With two, each task of a series would start a thread while the other one timed out.
+      allowCoreThreadTimeOut: random.oneIn(4) && corePoolSize < 2,
     };
   }
 
