@@ -1,5 +1,5 @@
 import { type Task, toCall } from "../task/callable.ts";
-import { type Future, type FutureTask, isFutureTask, jobOf } from "../task/future_task.ts";
+import { type Future, FutureTask, jobOf } from "../task/future_task.ts";
 import { Job, LOOSE, PENDING, UNATTENDED } from "../task/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../task/submit_options.ts";
 import type { TimeUnit } from "../task/time_unit.ts";
@@ -59,7 +59,7 @@ export abstract class AbstractExecutorService implements ExecutorService {
   /** See {@linkcode Executor.execute}. */
   execute(task: Task | FutureTask, options?: SubmitOptions): void {
     const job = toJob(task, options, "execute()");
-    if (!isFutureTask(task)) job.flags |= UNATTENDED;
+    if (!(task instanceof FutureTask)) job.flags |= UNATTENDED;
     if (isUnclaimed(job)) this.#engine.submit(job);
   }
 
@@ -153,7 +153,7 @@ export abstract class AbstractExecutorService implements ExecutorService {
 }
 
 function toJob(task: Task | FutureTask, options: SubmitOptions | undefined, method: string): Job {
-  const job = isFutureTask(task) ? jobOf(task) : new Job(toCall(task));
+  const job = task instanceof FutureTask ? jobOf(task) : new Job(toCall(task));
   if (options !== undefined) {
     checkSubmitOptions(options, method);
     if (isUnclaimed(job)) job.configure(options);

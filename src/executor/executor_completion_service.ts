@@ -1,6 +1,6 @@
 import { Backlog } from "../queue/backlog.ts";
 import type { Task } from "../task/callable.ts";
-import { type Future, FutureTask, isFutureTask, jobOf } from "../task/future_task.ts";
+import { type Future, FutureTask, jobOf } from "../task/future_task.ts";
 import type { SubmitOptions } from "../task/submit_options.ts";
 import { wrongType } from "../task/validate.ts";
 import type { Executor } from "./executor_service.ts";
@@ -37,7 +37,7 @@ export class ExecutorCompletionService<T = unknown> {
 
   /** Submits a task, and throws what the executor throws. */
   submit(task: Task<T> | FutureTask<T>, options?: SubmitOptions): Future<T> {
-    const future = isFutureTask(task) ? task as Future<T> : new FutureTask(task);
+    const future = task instanceof FutureTask ? task as Future<T> : new FutureTask(task);
     this.#executor.execute(future, options);
     jobOf(future).watch({
       jobSettled: () => {

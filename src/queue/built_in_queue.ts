@@ -1,4 +1,4 @@
-import { type FutureTask, isFutureTask, jobOf } from "../task/future_task.ts";
+import { FutureTask, jobOf } from "../task/future_task.ts";
 import { wrongType } from "../task/validate.ts";
 import type { BlockingQueue } from "./blocking_queue.ts";
 import type { JobQueue } from "./job_queue.ts";
@@ -31,7 +31,7 @@ export abstract class BuiltInQueue implements BlockingQueue {
 
   /** Adds a task, or returns false if the queue is full. */
   offer(task: FutureTask): boolean {
-    if (!isFutureTask(task)) throw wrongType("an item of a queue", task, "a FutureTask");
+    if (!(task instanceof FutureTask)) throw wrongType("an item of a queue", task, "a FutureTask");
     return this.#inside.offer(jobOf(task));
   }
 
@@ -42,7 +42,7 @@ export abstract class BuiltInQueue implements BlockingQueue {
 
   /** Takes out a task, and returns whether it was there. */
   remove(task: FutureTask): boolean {
-    return isFutureTask(task) && this.#inside.remove(jobOf(task));
+    return task instanceof FutureTask && this.#inside.remove(jobOf(task));
   }
 
   /** Gives the tasks that wait now, in the order that they would run. */

@@ -29,9 +29,6 @@ export type Future<T = unknown> = FutureTask<T>;
 /** Gives the record behind a Future. */
 export let jobOf: (future: FutureTask) => Job;
 
-/** Tells a `FutureTask` from other tasks, at less cost than `instanceof`. */
-export let isFutureTask: (value: unknown) => value is FutureTask;
-
 /** The job that the next `FutureTask` is made for, when it is not made by hand. */
 let adopted: Job | undefined;
 
@@ -66,8 +63,7 @@ export class FutureTask<T = unknown> implements Promise<T> {
       value: inspect,
     });
     jobOf = (future) => future.#job;
-    isFutureTask = (value): value is FutureTask =>
-      typeof value === "object" && value !== null && #job in value;
+
     setFutureMaker((job) => {
       adopted = job;
       return new FutureTask(undefined!);

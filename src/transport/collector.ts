@@ -9,20 +9,21 @@
 import { type Clock, holdProcess, type Timer } from "../task/clock.ts";
 import { listen, stopListening } from "./bell.ts";
 import type { PoolSide } from "./pool_side.ts";
-import { spin } from "./spin.ts";
+import { spin, Spinner } from "./spin.ts";
 
 const IDLE = 0;
 const POLLING = 1;
 const ASLEEP = 2;
 
 const SLICE_MS = 0.25;
-/** How long to spin when a processor is spare and results have been quick, and otherwise. */
+/** How long to spin when a processor is spare, and otherwise. */
 const LONG_SPIN_MS = 0.05;
 const SHORT_SPIN_MS = 0.002;
-/** A wait up to this long, with the cost of waking, would have been caught by a long spin. */
-const QUICK_WAIT_MS = 0.1;
+
 /** Microtasks from a result to the code that awaits it, which should not be kept behind a spin. */
-const HOPS = 3;
+const HOPS = 4;
+/** A power of two. */
+const POLLS_PER_READING = 4;
 /** How late a result may be while results are collected in batches. */
 const BATCH_MS = 1;
 /** After this long, a task that nobody has claimed wakes every thread. */
@@ -36,13 +37,15 @@ export class Collector {
   readonly #clock: Clock;
   readonly #processors: number;
   readonly #onRest: () => void;
+  readonly #spinner: Spinner;
+  readonly #collect = (): boolean => this.#side.collect();
   #state = IDLE;
   #hops = 0;
+  #polls = 0;
   /** When the event loop last had a turn. Unset while it is having one. */
   #sliceBegan: number | undefined;
   #awaitsTurn = false;
-  #waitBegan = 0;
-  #resultsAreQuick = true;
+
   #resultsFlow = false;
   #hold: Timer | undefined;
   #batchTimer: Timer | undefined;
@@ -53,6 +56,7 @@ export class Collector {
     this.#clock = clock;
     this.#processors = processors;
     this.#onRest = onRest;
+    this.#spinner = new Spinner(clock, LONG_SPIN_MS, this.#collect);
   }
 
   /** There may be something new to wait for, or to collect. */
@@ -60,27 +64,34 @@ export class Collector {
     if (this.#state === POLLING) return;
     if (this.#state === ASLEEP) {
       stopListening(this.#side.memory.words);
-      this.#resultsAreQuick = this.#clock.now() - this.#waitBegan < QUICK_WAIT_MS;
+      this.#spinner.woke(this.#clock.now());
     }
     this.#state = POLLING;
-    this.#hops = 0;
+    this.#hops = 1;
     settled.then(this.#poll);
   }
 
   readonly #poll = (): void => {
     const side = this.#side;
     if (side.outstanding === 0) return this.#rest();
-    if (this.#hops > 0) this.#hops--;
+    if ((++this.#polls & POLLS_PER_READING - 1) === 0 && this.#sliceIsOver(this.#clock.now())) {
+      return;
+    }
+    if (side.collect()) this.#gotNews();
+    else if (this.#hops > 0) this.#hops--;
     else {
       const now = this.#clock.now();
-      if (this.#sliceIsOver(now)) return;
-      if (!side.collect() && !this.#spin(now) && this.#sleep(now)) return;
-      this.#resultsFlow = true;
-      if (side.outstanding === 0) return this.#rest();
-      this.#hops = HOPS;
+      if (this.#sliceIsOver(now) || !this.#spin(now) && this.#sleep()) return;
+      this.#gotNews();
     }
+    if (side.outstanding === 0) return this.#rest();
     settled.then(this.#poll);
   };
+
+  #gotNews(): void {
+    this.#resultsFlow = true;
+    this.#hops = HOPS;
+  }
 
   #sliceIsOver(now: number): boolean {
     if (this.#sliceBegan === undefined) {
@@ -98,18 +109,16 @@ export class Collector {
     }
   };
 
-  readonly #collect = (): boolean => this.#side.collect();
-
   #spin(now: number): boolean {
+    this.#spinner.begin(now);
     if (this.#processors === 1) return false;
     const side = this.#side;
     const isSpare = Math.min(side.outstanding, side.waker.threads) < this.#processors;
-    const ms = isSpare && this.#resultsAreQuick ? LONG_SPIN_MS : SHORT_SPIN_MS;
-    return spin(this.#clock, now, ms, this.#collect);
+    return isSpare ? this.#spinner.spin() : spin(this.#clock, now, SHORT_SPIN_MS, this.#collect);
   }
 
   /** False if a result came just in time. bell.ts has the protocol. */
-  #sleep(now: number): boolean {
+  #sleep(): boolean {
     const side = this.#side;
     const { ring, waker, memory } = side;
     const { backlog } = ring;
@@ -127,7 +136,7 @@ export class Collector {
       this.#nudgeTimer ??= this.#clock.setTimer(this.#nudge, NUDGE_MS, false);
     }
     this.#state = ASLEEP;
-    this.#waitBegan = now;
+
     this.#resultsFlow = false;
     this.#hold ??= holdProcess(this.#clock);
     this.#onRest();

@@ -1,11 +1,10 @@
 import type { Clock } from "../task/clock.ts";
-import { spin } from "../transport/spin.ts";
+import { Spinner } from "../transport/spin.ts";
 import type { ThreadSide } from "../transport/thread_side.ts";
 
 /** Long enough to see the pool's thread wake up and answer. */
 const SPIN_MS = 0.06;
-/** Work that came back within this time makes the next spin worth its CPU. */
-const QUICK_RETURN_MS = 0.15;
+
 /** One thread keeps up with the pool's on tasks shorter than this. */
 const TINY_TASK_MS = 0.004;
 const NAP_MS = 0.25;
@@ -22,35 +21,34 @@ export class Idler {
   readonly #side: ThreadSide;
   readonly #clock: Clock;
   readonly #processors: number;
-  readonly #look = (): boolean => this.#side.mayHaveWork();
-  #idleSince = 0;
+  readonly #spinner: Spinner;
+
   #busySince = 0;
-  #workReturnsQuickly = true;
+
   #napsLeft = 0;
 
   constructor(side: ThreadSide, clock: Clock, processors: number) {
     this.#side = side;
     this.#clock = clock;
     this.#processors = processors;
+    this.#spinner = new Spinner(clock, SPIN_MS, () => side.mayHaveWork());
   }
 
   /** The thread has been woken from parking. */
   woke(now: number): void {
-    this.#workReturnsQuickly = now - this.#idleSince < QUICK_RETURN_MS;
+    this.#spinner.woke(now);
     this.#busySince = now;
     this.#napsLeft = NAPS;
   }
 
   /** Waits a little, after running that many `tasks`. False if it is time to park. */
   linger(now: number, tasks: number): boolean {
-    this.#idleSince = now;
+    this.#spinner.begin(now);
     const { rank } = this.#side;
     // One processor is for the pool's own thread.
-    if (rank < this.#processors - 1) {
-      return this.#workReturnsQuickly && spin(this.#clock, now, SPIN_MS, this.#look);
-    }
+    if (rank < this.#processors - 1) return this.#spinner.spin();
     if (tasks > 0) this.#napsLeft = now - this.#busySince < (tasks + 4) * TINY_TASK_MS ? NAPS : 0;
-    if (!this.#workReturnsQuickly || this.#napsLeft === 0) return false;
+    if (!this.#spinner.waitsAreShort || this.#napsLeft === 0) return false;
     this.#napsLeft--;
     this.#side.nap(Math.min(NAP_MS * Math.max(rank, 1), LONGEST_NAP_MS));
     this.#busySince = this.#clock.now();

@@ -3,7 +3,7 @@ import type { UncaughtExceptionHandler } from "../../executor/pool_options.ts";
 import type { Task } from "../../task/callable.ts";
 import { systemClock } from "../../task/clock.ts";
 import { logFailure } from "../../task/failure_reports.ts";
-import { type Future, FutureTask, isFutureTask, jobOf } from "../../task/future_task.ts";
+import { type Future, FutureTask, jobOf } from "../../task/future_task.ts";
 import { UNATTENDED } from "../../task/job.ts";
 import {
   checkSubmitOptions,
@@ -93,7 +93,7 @@ function takeDelay<T>(
   const { delay, ...rest } = options;
   if (delay === undefined) return [task, rest];
   checkNumber(delay, "delay", "a finite number of milliseconds, 0 or more", isSpan);
-  const future = isFutureTask(task) ? task as FutureTask<T> : new FutureTask(task);
+  const future = task instanceof FutureTask ? task as FutureTask<T> : new FutureTask(task);
   if (isUnclaimed(jobOf(future))) jobOf(future).extend().dueAt = systemClock.now() + delay;
   return [future, rest];
 }
