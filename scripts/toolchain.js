@@ -29,6 +29,8 @@ export const entries = Object.values(readJson(join(root, "jsr.json")).exports);
  * instead of `dist`. Deno learns the same from deno.json, and Bun from tsconfig.json.
  */
 export const sourceEnv = {
+  // Without it, each thread strips the types from the source again.
+  NODE_COMPILE_CACHE: join(modules, ".cache", "node"),
   ...process.env,
   NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ""} --conditions=threadpool-source`.trim(),
 };

@@ -137,7 +137,7 @@ export class Staffing implements RosterEvents {
   rang(thread: PoolThread): void {
     const core = this.#core;
     core.side.hear(thread.link);
-    core.collector.wake();
+    core.collector.rang();
     if (!thread.isReady || thread.isGreeted) return;
     thread.isGreeted = true;
     this.dispatcher.threadReady(thread);

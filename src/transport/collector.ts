@@ -9,20 +9,20 @@
 import { type Clock, holdProcess, type Timer } from "../task/clock.ts";
 import { listen, stopListening } from "./bell.ts";
 import type { PoolSide } from "./pool_side.ts";
-import { spin, Spinner } from "./spin.ts";
+import { Spinner } from "./spin.ts";
 
 const IDLE = 0;
 const POLLING = 1;
 const ASLEEP = 2;
 
-const SLICE_MS = 0.25;
+const SLICE_MS = 0.125;
 /** How long to spin when a processor is spare, and otherwise. */
 const LONG_SPIN_MS = 0.05;
 const SHORT_SPIN_MS = 0.002;
 
 /** Microtasks from a result to the code that awaits it, which should not be kept behind a spin. */
 const HOPS = 4;
-/** A power of two. */
+/** A task that comes alone is done within this many polls, and needs no slice. */
 const POLLS_PER_READING = 4;
 /** How late a result may be while results are collected in batches. */
 const BATCH_MS = 1;
@@ -38,34 +38,39 @@ export class Collector {
   readonly #processors: number;
   readonly #onRest: () => void;
   readonly #spinner: Spinner;
-  readonly #collect = (): boolean => this.#side.collect();
+
   #state = IDLE;
   #hops = 0;
+  /** Since the last sleep or turn of the event loop. */
   #polls = 0;
   /** When the event loop last had a turn. Unset while it is having one. */
   #sliceBegan: number | undefined;
   #awaitsTurn = false;
 
   #resultsFlow = false;
+  /** Keeps the process alive. It is also the timer of a nudge, while one is due. */
   #hold: Timer | undefined;
+  #nudgeIsDue = false;
   #batchTimer: Timer | undefined;
-  #nudgeTimer: Timer | undefined;
 
   constructor(side: PoolSide, clock: Clock, processors: number, onRest: () => void) {
     this.#side = side;
     this.#clock = clock;
     this.#processors = processors;
     this.#onRest = onRest;
-    this.#spinner = new Spinner(clock, LONG_SPIN_MS, this.#collect);
+    this.#spinner = new Spinner(clock, () => side.collect());
+  }
+
+  /** A thread has rung or ended. */
+  rang(): void {
+    if (this.#state === ASLEEP) this.#spinner.woke(this.#clock.now());
+    this.wake();
   }
 
   /** There may be something new to wait for, or to collect. */
   wake(): void {
     if (this.#state === POLLING) return;
-    if (this.#state === ASLEEP) {
-      stopListening(this.#side.memory.words);
-      this.#spinner.woke(this.#clock.now());
-    }
+    if (this.#state === ASLEEP) stopListening(this.#side.memory.words);
     this.#state = POLLING;
     this.#hops = 1;
     settled.then(this.#poll);
@@ -74,14 +79,15 @@ export class Collector {
   readonly #poll = (): void => {
     const side = this.#side;
     if (side.outstanding === 0) return this.#rest();
-    if ((++this.#polls & POLLS_PER_READING - 1) === 0 && this.#sliceIsOver(this.#clock.now())) {
+    if (++this.#polls % POLLS_PER_READING === 0 && this.#sliceIsOver(this.#clock.now())) {
       return;
     }
     if (side.collect()) this.#gotNews();
     else if (this.#hops > 0) this.#hops--;
     else {
       const now = this.#clock.now();
-      if (this.#sliceIsOver(now) || !this.#spin(now) && this.#sleep()) return;
+      if (this.#polls >= POLLS_PER_READING && this.#sliceIsOver(now)) return;
+      if (!this.#spin(now) && this.#sleep()) return;
       this.#gotNews();
     }
     if (side.outstanding === 0) return this.#rest();
@@ -103,6 +109,7 @@ export class Collector {
 
   readonly #afterTurn = (): void => {
     this.#sliceBegan = undefined;
+    this.#polls = 0;
     if (this.#awaitsTurn) {
       this.#awaitsTurn = false;
       this.#poll();
@@ -111,20 +118,20 @@ export class Collector {
 
   #spin(now: number): boolean {
     this.#spinner.begin(now);
+    const { waker, outstanding } = this.#side;
+
     if (this.#processors === 1) return false;
-    const side = this.#side;
-    const isSpare = Math.min(side.outstanding, side.waker.threads) < this.#processors;
-    return isSpare ? this.#spinner.spin() : spin(this.#clock, now, SHORT_SPIN_MS, this.#collect);
+    const isSpare = Math.min(outstanding, waker.threads) < this.#processors;
+    return this.#spinner.spin(isSpare ? LONG_SPIN_MS : SHORT_SPIN_MS);
   }
 
   /** False if a result came just in time. bell.ts has the protocol. */
   #sleep(): boolean {
     const side = this.#side;
     const { ring, waker, memory } = side;
-    const { backlog } = ring;
-    if (this.#resultsFlow && backlog >= 4 * waker.threads + 4) {
+    if (this.#resultsFlow && ring.backlog >= 4 * waker.threads + 4) {
       // Early enough that the ring is filled again before the threads have emptied it.
-      listen(memory.words, ring.head + (backlog * 3 >>> 2) | 0);
+      listen(memory.words, ring.head + (ring.backlog * 3 >>> 2) | 0);
       this.#batchTimer ??= this.#clock.setTimer(this.#endBatch, BATCH_MS, false);
     } else listen(memory.words);
     if (side.collect()) {
@@ -133,10 +140,14 @@ export class Collector {
     }
     if (ring.backlog > 0) {
       waker.endNaps(ring.backlog);
-      this.#nudgeTimer ??= this.#clock.setTimer(this.#nudge, NUDGE_MS, false);
+      if (!this.#nudgeIsDue) {
+        this.#nudgeIsDue = true;
+        this.#hold?.cancel();
+        this.#hold = this.#clock.setTimer(this.#nudge, NUDGE_MS, true);
+      }
     }
     this.#state = ASLEEP;
-
+    this.#polls = 0;
     this.#resultsFlow = false;
     this.#hold ??= holdProcess(this.#clock);
     this.#onRest();
@@ -150,7 +161,8 @@ export class Collector {
 
   /** A thread that counts as awake may be kept by a timer that one of its tasks left behind. */
   readonly #nudge = (): void => {
-    this.#nudgeTimer = undefined;
+    this.#nudgeIsDue = false;
+    this.#hold = holdProcess(this.#clock);
     this.#side.observeClaims();
     if (this.#side.ring.backlog > 0) this.#side.waker.wakeAll();
   };
@@ -159,6 +171,7 @@ export class Collector {
     this.#state = IDLE;
     this.#hold?.cancel();
     this.#hold = undefined;
+    this.#nudgeIsDue = false;
     this.#onRest();
   }
 }

@@ -4,72 +4,89 @@ import type { Clock } from "../task/clock.ts";
 const LOOKS = 16;
 /** A look takes tens of nanoseconds, so this bounds a spin even on a clock that stands still. */
 const LOOKS_PER_MS = 100_000;
-/** A wait of up to this many spins, counting the cost of waking, would have been caught by one. */
-const NEAR_MISS = 2.5;
-/** Several ticks of a system's scheduler. */
-const PATIENCE_MS = 6;
-const SHORTEST_REST_MS = 50;
-const LONGEST_REST_MS = 800;
-
-/** Calls `look` until it gives true, for about `ms` from `began`, and returns whether it did. */
-export function spin(clock: Clock, began: number, ms: number, look: () => boolean): boolean {
-  for (let left = ms * LOOKS_PER_MS; left > 0; left -= LOOKS) {
-    for (let count = 0; count < LOOKS; count++) {
-      if (look()) return true;
-      // Node 22 and earlier have no `pause`.
-      Atomics.pause?.();
-    }
-    if (clock.now() - began > ms) break;
-  }
-  return false;
-}
+/** A wait up to this long, with the cost of waking, would have been caught by a spin. */
+const SHORT_WAIT_MS = 0.15;
+/** Waits that begin within this time of each other are one run. */
+const RUN_GAP_MS = 0.3;
+/** Spins in vain, in a run, that suggest a shared processor. */
+const MISSES = 8;
+const MOST_MISSES = 1024;
+/** After those, one wait in this many still spins, to notice when a processor has come free. */
+const PROBE_EVERY = 16;
+/** Spins that must succeed in a row to show that the processor is no longer shared. */
+const HITS = 256;
+/** A little over one tick of a system's scheduler. */
+const STANDOFF_MS = 4.5;
 
 /**
- * Spins before a sleep, for as long as that pays. It does not when the waits are long. Nor does it
- * when the thread that is waited for needs this very processor. But the system moves one of two such
- * threads only if both stay runnable, so they spin on in vain for a while before they rest from it.
+ * Spins before a sleep, for as long as that pays. It does not when waits are long.
+ *
+ * Nor does it when the awaited thread needs this very processor. Two threads that take turns can
+ * stay on one while another is idle, because the system moves a thread only once it has been kept
+ * waiting. So after a run of misses comes one long spin, a standoff, which parts them. If the machine
+ * is simply busy, the misses go on: spins and standoffs then grow rare.
  */
 export class Spinner {
   /** Whether the last wait that ended in a sleep was a short one. */
   waitsAreShort = true;
   readonly #clock: Clock;
-  readonly #ms: number;
   readonly #look: () => boolean;
   #began = 0;
-  #wasted = 0;
-  #restMs = SHORTEST_REST_MS;
-  #restsUntil = 0;
+  #hits = 0;
+  #misses = 0;
+  #missesPerStandoff = MISSES;
 
-  constructor(clock: Clock, ms: number, look: () => boolean) {
+  constructor(clock: Clock, look: () => boolean) {
     this.#clock = clock;
-    this.#ms = ms;
     this.#look = look;
   }
 
   /** A wait begins. */
   begin(now: number): void {
+    if (now - this.#began > RUN_GAP_MS && this.#misses <= MISSES) this.#misses = 0;
     this.#began = now;
   }
 
-  /** Returns whether `look` gave true in time. If not, the caller sleeps. */
-  spin(): boolean {
-    const began = this.#began;
-    if (!this.waitsAreShort || began < this.#restsUntil) return false;
-    if (spin(this.#clock, began, this.#ms, this.#look)) {
-      this.#wasted = 0;
-      this.#restMs = SHORTEST_REST_MS;
-      return true;
+  /** Returns whether `look` gave true within about `ms`. If not, the caller sleeps. */
+  spin(ms: number): boolean {
+    if (!this.waitsAreShort) return false;
+    if (this.#misses >= this.#missesPerStandoff) return this.#standOff();
+    const misses = this.#misses++;
+    if (misses >= MISSES && misses % PROBE_EVERY !== 0 || !this.#search(ms)) {
+      this.#hits = 0;
+      return false;
     }
-    if ((this.#wasted += this.#ms) >= PATIENCE_MS) {
-      this.#wasted = 0;
-      this.#restsUntil = began + this.#restMs;
-      this.#restMs = Math.min(4 * this.#restMs, LONGEST_REST_MS);
-    }
-    return false;
+    this.#misses = 0;
+    if (this.#hits < HITS) this.#hits++;
+    else this.#missesPerStandoff = MISSES;
+    return true;
   }
 
   /** The sleep is over. */
   woke(now: number): void {
-    this.waitsAreShort = now - this.#began < NEAR_MISS * this.#ms;
+    this.waitsAreShort = now - this.#began < SHORT_WAIT_MS;
+  }
+
+  #standOff(): boolean {
+    const found = this.#search(STANDOFF_MS);
+    const began = this.#began;
+    this.#began = this.#clock.now();
+    this.#misses = 0;
+    if (this.#began - began > RUN_GAP_MS) {
+      this.#missesPerStandoff = Math.min(4 * this.#missesPerStandoff, MOST_MISSES);
+    }
+    return found;
+  }
+
+  #search(ms: number): boolean {
+    for (let left = ms * LOOKS_PER_MS; left > 0; left -= LOOKS) {
+      for (let count = 0; count < LOOKS; count++) {
+        if (this.#look()) return true;
+        // Node 22 and earlier have no `pause`.
+        Atomics.pause?.();
+      }
+      if (this.#clock.now() - this.#began > ms) break;
+    }
+    return false;
   }
 }

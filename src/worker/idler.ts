@@ -31,7 +31,7 @@ export class Idler {
     this.#side = side;
     this.#clock = clock;
     this.#processors = processors;
-    this.#spinner = new Spinner(clock, SPIN_MS, () => side.mayHaveWork());
+    this.#spinner = new Spinner(clock, () => side.mayHaveWork());
   }
 
   /** The thread has been woken from parking. */
@@ -46,8 +46,10 @@ export class Idler {
     this.#spinner.begin(now);
     const { rank } = this.#side;
     // One processor is for the pool's own thread.
-    if (rank < this.#processors - 1) return this.#spinner.spin();
-    if (tasks > 0) this.#napsLeft = now - this.#busySince < (tasks + 4) * TINY_TASK_MS ? NAPS : 0;
+    if (rank < this.#processors - 1) return this.#spinner.spin(SPIN_MS);
+    if (tasks > 0) {
+      this.#napsLeft = tasks > 1 && now - this.#busySince < (tasks + 4) * TINY_TASK_MS ? NAPS : 0;
+    }
     if (!this.#spinner.waitsAreShort || this.#napsLeft === 0) return false;
     this.#napsLeft--;
     this.#side.nap(Math.min(NAP_MS * Math.max(rank, 1), LONGEST_NAP_MS));
