@@ -4,20 +4,10 @@
 // Hooks and listeners run inside these methods and may call back in. So each method brings the
 // counts up to date before it calls out, and `balance` puts all else right from any state.
 
-import type { Packet } from "../codec/encode.ts";
 import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
-import type { Timer } from "../task/clock.ts";
-import {
-  ACCEPTED,
-  ASSIGNED,
-  INTERRUPTED,
-  type Job,
-  LOOSE,
-  PENDING,
-  QUEUED,
-  SUCCESS,
-} from "../task/job.ts";
-import { keepPacket } from "../task/job_arguments.ts";
+
+import { ASSIGNED, INTERRUPTED, type Job, LOOSE, PENDING, QUEUED, SUCCESS } from "../task/job.ts";
+
 import { Collector } from "../transport/collector.ts";
 import { type PoolEvents, PoolSide } from "../transport/pool_side.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
@@ -27,7 +17,9 @@ import { DRAINED } from "./engine.ts";
 import { Interrupter } from "./interrupter.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED, TIDYING } from "./lifecycle.ts";
 import type { PoolSettings } from "./pool_settings.ts";
+import { QueueTimer } from "./queue_timer.ts";
 import { Staffing } from "./staffing.ts";
+import { Tally } from "./tally.ts";
 import type { ThreadRoster } from "./thread_roster.ts";
 
 /** What the core calls in the layers above it. */
@@ -39,9 +31,6 @@ export interface PoolHooks {
   roomMade(): void;
   report(error: unknown, threadName: string | undefined): void;
 }
-
-/** A job's count of how it ended, by its state. */
-type Outcomes = [pending: 0, succeeded: number, failed: number, cancelled: number];
 
 export class PoolCore implements PoolEvents, DispatchEvents {
   readonly settings: PoolSettings;
@@ -57,14 +46,10 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** Assigned jobs, and jobs that have been assigned and have left their thread. */
   active = 0;
   completed = 0;
-  /** Accepted jobs, those among them that are pending and not queued, and how the rest ended. */
-  accepted = 0;
-  running = 0;
-  readonly outcomes: Outcomes = [0, 0, 0, 0];
+  readonly tally: Tally = new Tally();
   /** Whether every job goes through the queue, to wait there for its time. */
   readonly delays: boolean;
-  #pollTimer: Timer | undefined;
-  #pollAt = Infinity;
+  readonly #queueTimer: QueueTimer;
   #isPromoting = false;
   #dueBalance: Promise<void> | undefined;
 
@@ -74,6 +59,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     this.queue = settings.queue;
     this.delays = this.queue instanceof BoundedQueue && this.queue.delays;
     this.lifecycle = new Lifecycle(settings.clock);
+    this.#queueTimer = new QueueTimer(this.queue, settings.clock, () => this.balance());
     this.staffing = new Staffing(this);
     this.roster = this.staffing.roster;
     this.dispatcher = this.staffing.dispatcher;
@@ -100,125 +86,37 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     return this.active < this.roster.places;
   }
 
-  /** Whether `admit` is worth a try. */
-  get hasRoom(): boolean {
-    return this.hasIdlePlace || this.queue.remainingCapacity > 0 ||
-      this.roster.size < this.settings.max;
-  }
-
-  /**
-   * Java's admission: a new thread below core, an idle thread, the queue, a new thread below the
-   * maximum. False if there is no room. Either way the job has its arguments from `packet`.
-   */
-  admit(job: Job, packet: Packet | undefined): boolean {
-    const { roster, settings, queue } = this;
-    if (this.lifecycle.state === RUNNING && roster.size >= settings.core && !this.delays) {
-      // These two cases run no user code, so the packet can go straight into shared memory.
-      if (this.hasIdlePlace && queue.size === 0) {
-        this.#accept(job);
-        this.#assign(job);
-        this.dispatcher.send(job, packet);
-        return true;
-      }
-      const mayQueue = roster.size >= settings.max || !settings.threadsFirst && roster.size > 0;
-      if (mayQueue && !this.hasIdlePlace && this.dispatcher.isFifo && this.#offer(job)) {
-        this.dispatcher.queued(job, packet);
-        return true;
-      }
-    }
-    if (packet !== undefined) keepPacket(job, packet);
-    return this.lifecycle.state === RUNNING && this.#admitSlowly(job);
-  }
-
-  #admitSlowly(job: Job): boolean {
-    const { roster, settings, queue } = this;
-    if (this.delays) {
-      this.#offer(job);
-      if (roster.size < settings.core) roster.start(roster.size === 0);
-    } else if (!(roster.size < settings.core && this.#startThreadFor(job))) {
-      // Threads may have run ahead of the counts, and then there is no need to grow or to refuse.
-      if (roster.size < settings.max || queue.remainingCapacity === 0) this.side.collect();
-      this.#promote();
-      // Hooks have run, and may have cancelled or run this very job.
-      if (job.state !== PENDING) this.countUnadmitted(job);
-      if (job.state !== PENDING || job.place !== LOOSE) return true;
-      if (this.lifecycle.state !== RUNNING) return false;
-      if (this.hasIdlePlace && queue.size === 0) {
-        this.#accept(job);
-        this.#assign(job);
-        this.dispatcher.send(job);
-      } else if (
-        !(settings.threadsFirst && this.#startThreadFor(job) || this.#offer(job) ||
-          this.#startThreadFor(job))
-      ) {
-        if (roster.size > 0) return false;
-        // The pool is not full but broken.
-        this.#accept(job);
-        job.abort(roster.noThreadError(job.name));
-      }
-    }
-    if (roster.size === 0 && job.place === QUEUED) roster.start(true);
-    this.balance();
-    return true;
-  }
-
-  #startThreadFor(job: Job): boolean {
-    const { roster } = this;
-    const asked = roster.size === 0;
-    if (roster.size >= this.settings.max || !roster.mayStart(asked)) return false;
-    // The thread runs from the moment that it is made, and must find nothing to claim before its mail.
-    this.dispatcher.pin();
-    const thread = roster.start(asked);
-    if (thread === undefined) {
-      this.#balanceSoon();
-      return false;
-    }
-    this.#accept(job);
-    this.#assign(job);
-    this.dispatcher.sendFirst(job, thread);
-    return true;
-  }
-
-  #offer(job: Job): boolean {
+  /** Puts a job in the queue, unless that is full. */
+  offer(job: Job): boolean {
     if (!this.queue.offer(job)) return false;
     if (job.state !== PENDING) {
       // A user's queue, shedding load, has cancelled the task that it was offered.
-      this.countUnadmitted(job);
+      this.tally.settledEarly(job);
       this.#removeQueued(job);
       return true;
     }
-    this.#accept(job);
-    this.running--;
-    job.place = QUEUED;
+    this.tally.accept(job);
+    this.#move(job, QUEUED);
     if (job.extras !== undefined) job.startWaiting();
     return true;
   }
 
   /** Puts a periodic job back in the queue, between two runs. */
   requeue(job: Job): void {
-    this.accepted--;
-    this.running--;
     job.flags &= ~INTERRUPTED;
     job.stopLimit();
     job.extras!.startedAt = job.extras!.endedAt = job.threadName = undefined;
-    this.#offer(job);
+    this.offer(job);
   }
 
-  /** Counts a job that ended before it could be admitted. */
-  countUnadmitted(job: Job): void {
-    this.accepted++;
-    this.outcomes[job.state]++;
+  #move(job: Job, place: number): void {
+    this.tally.moves(job, place);
+    job.place = place;
   }
 
-  #accept(job: Job): void {
-    job.flags |= ACCEPTED;
-    this.accepted++;
-    this.running++;
-  }
-
-  #assign(job: Job): void {
-    if (job.place === QUEUED && job.state === PENDING) this.running++;
-    job.place = ASSIGNED;
+  /** Gives a job one of the pool's places. */
+  assign(job: Job): void {
+    this.#move(job, ASSIGNED);
     this.active++;
     // A thread may have started it ahead of the counts, and then the limit that runs is its timeout.
     if (job.extras !== undefined && job.extras.startedAt === undefined) job.stopLimit();
@@ -227,7 +125,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** Assigns a queued job that a thread has claimed ahead of the counts. */
   #catchUp(job: Job): void {
     this.#removeQueued(job);
-    this.#assign(job);
+    this.assign(job);
   }
 
   /** Promotion may never reach such jobs when there are more threads than places. */
@@ -244,7 +142,8 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     }
   }
 
-  #promote(): void {
+  /** Assigns queued jobs while there are idle places. */
+  promote(): void {
     // A hook that fails each job at once would otherwise recurse through the whole queue.
     if (this.#isPromoting) return;
     this.#isPromoting = true;
@@ -254,7 +153,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
       // A user's queue may fail to remove a job that was cancelled.
       if (job.place !== QUEUED) continue;
       if (job.extras !== undefined && job.expireIfOverdue()) continue;
-      this.#assign(job);
+      this.assign(job);
       if (job.carrier === undefined) this.dispatcher.send(job);
     }
     this.#isPromoting = false;
@@ -274,42 +173,25 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** Brings threads, ring, timers and run state into line with the counts. */
   balance(): void {
     // In the middle of promoting, the counts would show idle threads beside waiting jobs.
-    if (this.#isPromoting) return this.#balanceSoon();
+    if (this.#isPromoting) return this.balanceSoon();
     if (this.roster.hasSurplus) this.#catchUpAll();
-    this.#promote();
-    while (this.staffing.grow()) this.#promote();
+    this.promote();
+    while (this.staffing.grow()) this.promote();
     this.staffing.shrink();
     this.hooks.roomMade();
     this.dispatcher.refill();
-    this.#timeNextPoll();
+    if (this.hasIdlePlace && this.queue.size > 0) this.#queueTimer.set();
+    else this.#queueTimer.clear();
     if (this.lifecycle.state !== RUNNING) this.#terminateIfDone();
   }
 
-  #balanceSoon(): void {
+  /** Balances in a microtask, for a caller that is in the middle of a change. */
+  balanceSoon(): void {
     this.#dueBalance ??= Promise.resolve().then(() => {
       this.#dueBalance = undefined;
       this.balance();
     });
   }
-
-  /** A queue that holds its jobs back is asked again when it says. That keeps the process alive. */
-  #timeNextPoll(): void {
-    const isHeldBack = this.hasIdlePlace && this.queue.size > 0;
-    if (!isHeldBack && this.#pollTimer === undefined) return;
-    const { clock } = this.settings;
-    const delay = isHeldBack ? this.queue.retryDelay() : Infinity;
-    const at = clock.now() + delay;
-    // A timer that is early only asks once too often, but one with nothing to wait for must go.
-    if (isHeldBack && this.#pollTimer !== undefined && this.#pollAt <= at + 1) return;
-    this.#pollTimer?.cancel();
-    this.#pollAt = at;
-    this.#pollTimer = isHeldBack ? clock.setTimer(this.#pollAgain, delay, true) : undefined;
-  }
-
-  readonly #pollAgain = (): void => {
-    this.#pollTimer = undefined;
-    this.balance();
-  };
 
   offered(): void {
     this.collector.wake();
@@ -324,7 +206,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     this.#vacate(job);
     job.finish(succeeded, value);
     this.#afterExecute(job, succeeded ? undefined : value);
-    this.#promote();
+    this.promote();
   }
 
   lost(job: Job, link: ThreadLink): void {
@@ -358,12 +240,6 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   }
 
   /** See `JobOwner`. */
-  count(job: Job): void {
-    this.outcomes[job.state]++;
-    if (job.place !== QUEUED) this.running--;
-  }
-
-  /** See `JobOwner`. */
   release(job: Job, interrupt: boolean): void {
     if (!this.dispatcher.withdraw(job)) {
       if (job.place === QUEUED) this.#catchUp(job);
@@ -382,14 +258,13 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** See `JobOwner`. The caller runs or cancels the job at once. */
   surrender(job: Job): boolean {
     if (job.place !== QUEUED) return false;
-    this.#balanceSoon();
+    this.balanceSoon();
     if (!this.dispatcher.withdraw(job)) {
       this.#catchUp(job);
       return false;
     }
     this.#removeQueued(job);
-    job.place = LOOSE;
-    this.running++;
+    this.#move(job, LOOSE);
     return true;
   }
 
@@ -412,8 +287,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
       if (job.place !== QUEUED) continue;
       if (job.carrier !== undefined) this.#catchUp(job);
       else {
-        job.place = LOOSE;
-        this.running++;
+        this.#move(job, LOOSE);
         drained.push(job);
       }
     }

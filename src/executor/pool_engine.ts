@@ -6,6 +6,7 @@ import { ACCEPTED, AT_DOOR, type Job, LOOSE, PENDING, SHOWS_TIMES } from "../tas
 import { captureArguments, keepPacket } from "../task/job_arguments.ts";
 import { obeySignal } from "../task/job_signals.ts";
 import { TIMED } from "../task/task_flags.ts";
+import { admit, hasRoom } from "./admission.ts";
 import { callHook, reportTo } from "./call_hook.ts";
 import { type Engine, shutDownError } from "./engine.ts";
 import { type Lifecycle, RUNNING } from "./lifecycle.ts";
@@ -28,7 +29,6 @@ export class PoolEngine implements Engine {
   connectHooks: (() => void) | undefined;
   /** Are told of each job, in its submitter's async context. Their jobs are timed. */
   observers: readonly ((job: Job) => void)[] = [];
-  rejected = 0;
   readonly #settings: PoolSettings;
   /** Jobs that wait for room. */
   readonly #door = new FifoLine();
@@ -67,7 +67,7 @@ export class PoolEngine implements Engine {
       this.connectHooks === undefined
     ) {
       job.owner = this;
-      if (!core.admit(job, this.#capture(job))) this.#refuse(job);
+      if (!admit(core, job, this.#capture(job))) this.#refuse(job);
     } else this.#submitWithExtras(job);
     if (++this.#submits === SUBMITS_PER_COLLECT) {
       this.#submits = 0;
@@ -82,8 +82,8 @@ export class PoolEngine implements Engine {
       this.#settings.handler instanceof AbortPolicy && !this.#hasRoom();
     const packet = job.state === PENDING && !keepsTransfers ? this.#capture(job) : undefined;
     try {
-      if (job.state !== PENDING) this.core.countUnadmitted(job);
-      else if (keepsTransfers || !this.core.admit(job, packet)) this.#refuse(job);
+      if (job.state !== PENDING) this.core.tally.settledEarly(job);
+      else if (keepsTransfers || !admit(this.core, job, packet)) this.#refuse(job);
     } finally {
       this.#follow(job, isNew);
     }
@@ -92,15 +92,15 @@ export class PoolEngine implements Engine {
   enqueue(job: Job, onAdmitted: () => void): boolean {
     const isNew = this.#adopt(job);
     if (this.lifecycle.state !== RUNNING) {
-      this.rejected++;
+      this.core.tally.rejected++;
       const cause = this.#shutDownError(job);
       job.cancel("the pool was shut down", false, { cause });
       throw cause;
     }
     let isAdmitted = false;
-    if (job.state !== PENDING) this.core.countUnadmitted(job);
+    if (job.state !== PENDING) this.core.tally.settledEarly(job);
     else {
-      if (this.#door.size === 0) isAdmitted = this.core.admit(job, this.#capture(job));
+      if (this.#door.size === 0) isAdmitted = admit(this.core, job, this.#capture(job));
       else this.prepare(job);
       if (!isAdmitted) this.#waitAtDoor(job, onAdmitted);
     }
@@ -141,8 +141,8 @@ export class PoolEngine implements Engine {
   }
 
   #hasRoom(): boolean {
-    if (!this.core.hasRoom) this.core.side.collect();
-    return this.lifecycle.state === RUNNING && this.core.hasRoom;
+    if (!hasRoom(this.core)) this.core.side.collect();
+    return this.lifecycle.state === RUNNING && hasRoom(this.core);
   }
 
   #refuse(job: Job): void {
@@ -167,7 +167,7 @@ export class PoolEngine implements Engine {
     } finally {
       const isBack = job.owner === this &&
         ((job.flags & ACCEPTED) !== 0 || job.place === AT_DOOR || extras.refusals !== refusal);
-      if (!isBack) this.rejected++;
+      if (!isBack) this.core.tally.rejected++;
     }
     callHook(() => returned, (cause) => {
       discard({ cause });
@@ -188,7 +188,7 @@ export class PoolEngine implements Engine {
     if (this.#isLettingIn) return;
     this.#isLettingIn = true;
     for (let job = this.#door.peek(); job !== undefined; job = this.#door.peek()) {
-      if (this.lifecycle.state === RUNNING && !this.core.hasRoom) break;
+      if (this.lifecycle.state === RUNNING && !hasRoom(this.core)) break;
       this.#door.take();
       job.place = LOOSE;
       if (!this.#admitFromDoor(job)) break;
@@ -199,7 +199,7 @@ export class PoolEngine implements Engine {
   /** False if the job has gone back to the head of the line. */
   #admitFromDoor(job: Job): boolean {
     try {
-      if (this.core.admit(job, undefined)) job.extras!.onAdmitted!();
+      if (admit(this.core, job, undefined)) job.extras!.onAdmitted!();
       else if (this.lifecycle.state !== RUNNING) throw this.#shutDownError(job);
       else if (job.state === PENDING) {
         job.place = AT_DOOR;
@@ -207,7 +207,7 @@ export class PoolEngine implements Engine {
         return false;
       }
     } catch (error) {
-      this.rejected++;
+      this.core.tally.rejected++;
       job.abort(error);
     }
     return true;
@@ -218,13 +218,13 @@ export class PoolEngine implements Engine {
   }
 
   count(job: Job): void {
-    this.core.count(job);
+    this.core.tally.settled(job);
   }
 
   release(job: Job, interrupt: boolean): void {
     if (job.place !== AT_DOOR) return this.core.release(job, interrupt);
     this.surrender(job);
-    this.core.countUnadmitted(job);
+    this.core.tally.settledEarly(job);
   }
 
   collect(): void {

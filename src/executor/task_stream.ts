@@ -1,7 +1,8 @@
 import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../queue/backlog.ts";
 import { type Task, toCall } from "../task/callable.ts";
-import { CANCELLED, Job, PENDING, READ, type StreamReader, SUCCESS } from "../task/job.ts";
+import { CANCELLED, Job, PENDING, READ, SUCCESS } from "../task/job.ts";
+import type { StreamReader } from "../task/job_extras.ts";
 import { checkSubmitOptions, SUBMIT_OPTIONS } from "../task/submit_options.ts";
 import { STREAMS } from "../task/task_flags.ts";
 import { checkCount } from "../task/validate.ts";

@@ -1,7 +1,7 @@
 import type { QueueView } from "../queue/blocking_queue.ts";
 import { viewOf } from "../queue/queue_view.ts";
 import type { FutureTask } from "../task/future_task.ts";
-import { CANCELLED, FAILED, SUCCESS } from "../task/job.ts";
+
 import { AbstractExecutorService } from "./abstract_executor_service.ts";
 import type { PoolCore } from "./pool_core.ts";
 import { PoolEngine } from "./pool_engine.ts";
@@ -31,7 +31,6 @@ import type { RejectionHandlerLike } from "./rejection_policies.ts";
  * ```
  */
 export class ThreadPoolExecutor extends AbstractExecutorService {
-  readonly #engine: PoolEngine;
   readonly #core: PoolCore;
   readonly #queue: QueueView;
 
@@ -49,7 +48,7 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
   constructor(options: ThreadPoolOptions = {}) {
     const engine = new PoolEngine(new PoolSettings(options));
     super(engine);
-    this.#engine = engine;
+
     this.#core = engine.core;
     this.#queue = viewOf(engine.core.queue);
     engine.executor = this;
@@ -198,8 +197,7 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
 
   /** Gives a snapshot of the pool's sizes, and of counts that add up. */
   stats(): PoolStats {
-    const { accepted, running, outcomes, queue } = this.#core;
-    const { rejected } = this.#engine;
+    const { accepted, running, succeeded, failed, cancelled, rejected } = this.#core.tally;
     return {
       poolSize: this.poolSize,
       corePoolSize: this.corePoolSize,
@@ -207,11 +205,11 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
       largestPoolSize: this.largestPoolSize,
       activeCount: this.activeCount,
       submitted: accepted + rejected,
-      queued: queue.size,
+      queued: this.#queue.size,
       running,
-      succeeded: outcomes[SUCCESS],
-      failed: outcomes[FAILED],
-      cancelled: outcomes[CANCELLED],
+      succeeded,
+      failed,
+      cancelled,
       rejected,
     };
   }
