@@ -14,6 +14,7 @@ import type {
 } from "./executor_service.ts";
 import { invokeAll, invokeAny } from "./invoke.ts";
 import { RUNNING, type RunState, TERMINATED } from "./lifecycle.ts";
+import { Pacer } from "./pacer.ts";
 import { TaskMap } from "./task_map.ts";
 import { TaskStream } from "./task_stream.ts";
 
@@ -23,6 +24,7 @@ export let engineOf: (executor: AbstractExecutorService) => Engine;
 /** What the library's executors share: all of {@linkcode ExecutorService}. */
 export abstract class AbstractExecutorService implements ExecutorService {
   readonly #engine: Engine;
+  readonly #pacer: Pacer;
 
   static {
     engineOf = (executor) => executor.#engine;
@@ -31,6 +33,7 @@ export abstract class AbstractExecutorService implements ExecutorService {
   /** Takes the executor's engine, which only the library's own subclasses can make. */
   protected constructor(engine: unknown) {
     this.#engine = engine as Engine;
+    this.#pacer = new Pacer(this.#engine.clock);
   }
 
   /** Where the executor stands in its life. */
@@ -75,7 +78,7 @@ export abstract class AbstractExecutorService implements ExecutorService {
       const refusal = { jobSettled: () => reject(job.readError()) };
       const admit = (): void => {
         job.unwatch(refusal);
-        resolve(admitted);
+        resolve(this.#pacer.step()?.then(() => admitted) ?? admitted);
       };
       if (this.#engine.enqueue(job, admit)) admit();
       else job.watch(refusal);

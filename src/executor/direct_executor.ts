@@ -29,9 +29,12 @@ class DirectEngine implements Engine {
     if (job.state !== PENDING) return;
     this.prepare(job);
     job.owner = this;
+    runOnCaller(job);
+  }
+
+  runsOnCaller(job: Job): void {
     this.#running.add(job);
     job.watch(this);
-    runOnCaller(job);
   }
 
   enqueue(job: Job): boolean {

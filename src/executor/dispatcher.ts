@@ -243,6 +243,11 @@ export class Dispatcher {
     return true;
   }
 
+  /** Tells the thread that has claimed a job that nobody waits for it any more. */
+  disown(job: Job): void {
+    (job.carrier as PoolSlot).markUnwanted();
+  }
+
   /** Every job that is on its way to a thread, or on one. */
   jobs(): Job[] {
     return [...this.#side.jobs(), ...this.#reserved.keys(), ...this.#unsent];

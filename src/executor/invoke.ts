@@ -89,6 +89,14 @@ export function invokeAny(engine: Engine, tasks: Iterable<Task>, ms: number): Pr
 
 /** Calls back after `ms`, and returns how to stop that. */
 function afterTimeout(engine: Engine, ms: number, callback: () => void): () => void {
-  const timer = ms === Infinity ? undefined : engine.clock.setTimer(callback, ms, true);
-  return () => timer?.cancel();
+  let isStopped = false;
+  const expire = (): void => {
+    engine.catchUp?.();
+    if (!isStopped) callback();
+  };
+  const timer = ms === Infinity ? undefined : engine.clock.setTimer(expire, ms, true);
+  return () => {
+    isStopped = true;
+    timer?.cancel();
+  };
 }

@@ -11,7 +11,7 @@ import { ASSIGNED, INTERRUPTED, type Job, LOOSE, PENDING, QUEUED, SUCCESS } from
 import { Collector } from "../transport/collector.ts";
 import { type PoolEvents, PoolSide } from "../transport/pool_side.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
-import { callHook } from "./call_hook.ts";
+import { callHook } from "../task/call_hook.ts";
 import type { Dispatcher, DispatchEvents } from "./dispatcher.ts";
 import { DRAINED } from "./engine.ts";
 import { Interrupter } from "./interrupter.ts";
@@ -50,6 +50,8 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** Whether every job goes through the queue, to wait there for its time. */
   readonly delays: boolean;
   readonly #queueTimer: QueueTimer;
+  /** Jobs that a handler or `run()` is running on the pool's own thread. Termination waits for them. */
+  readonly #onCaller = new Set<Job>();
   #isPromoting = false;
   #dueBalance: Promise<void> | undefined;
 
@@ -147,16 +149,20 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     // A hook that fails each job at once would otherwise recurse through the whole queue.
     if (this.#isPromoting) return;
     this.#isPromoting = true;
-    while (this.active < this.roster.places && this.queue.size > 0) {
-      const job = this.#poll();
-      if (job === undefined) break;
-      // A user's queue may fail to remove a job that was cancelled.
-      if (job.place !== QUEUED) continue;
-      if (job.extras !== undefined && job.expireIfOverdue()) continue;
-      this.assign(job);
-      if (job.carrier === undefined) this.dispatcher.send(job);
+    try {
+      while (this.hasIdlePlace && this.queue.size > 0) {
+        const job = this.#poll();
+        if (job === undefined) break;
+        // A user's queue may fail to remove a job that was cancelled.
+        if (job.place !== QUEUED) continue;
+        // A delayed job is always a little late, by its timer's doing and not for want of a thread.
+        if (job.extras !== undefined && !this.delays && job.expireIfOverdue()) continue;
+        this.assign(job);
+        if (job.carrier === undefined) this.dispatcher.send(job);
+      }
+    } finally {
+      this.#isPromoting = false;
     }
-    this.#isPromoting = false;
   }
 
   #poll(): Job | undefined {
@@ -243,6 +249,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   release(job: Job, interrupt: boolean): void {
     if (!this.dispatcher.withdraw(job)) {
       if (job.place === QUEUED) this.#catchUp(job);
+      this.dispatcher.disown(job);
       if (interrupt) this.interrupter.interrupt(job);
     } else if (job.place === QUEUED) {
       job.place = LOOSE;
@@ -266,6 +273,17 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     this.#removeQueued(job);
     this.#move(job, LOOSE);
     return true;
+  }
+
+  /** See `JobOwner`. */
+  runsOnCaller(job: Job): void {
+    this.#onCaller.add(job);
+    job.watch({
+      jobSettled: () => {
+        this.#onCaller.delete(job);
+        if (this.lifecycle.state !== RUNNING) this.balance();
+      },
+    });
   }
 
   #dropUnstarted(job: Job): boolean {
@@ -313,6 +331,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
     this.roster.hurry();
     const drained = this.drain();
     for (const job of this.assignedJobs()) this.interrupter.interrupt(job);
+    for (const job of this.#onCaller) job.extras!.interruptOnCaller!();
     for (const job of drained) job.cancel(DRAINED);
     this.balance();
     return drained;
@@ -320,9 +339,8 @@ export class PoolCore implements PoolEvents, DispatchEvents {
 
   #terminateIfDone(): void {
     const { lifecycle } = this;
-    if (
-      lifecycle.state >= TIDYING || this.active > 0 || this.queue.size > 0 || !this.roster.isEmpty
-    ) return;
+    const hasWork = this.active + this.queue.size + this.#onCaller.size > 0;
+    if (lifecycle.state >= TIDYING || hasWork || !this.roster.isEmpty) return;
     lifecycle.advance(TIDYING);
     this.staffing.keepAlive.stop();
     callHook(

@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import type { Packet } from "../codec/encode.ts";
 import { FifoLine } from "../queue/fifo_line.ts";
 import type { Clock } from "../task/clock.ts";
@@ -7,7 +8,8 @@ import { captureArguments, keepPacket } from "../task/job_arguments.ts";
 import { obeySignal } from "../task/job_signals.ts";
 import { TIMED } from "../task/task_flags.ts";
 import { admit, hasRoom } from "./admission.ts";
-import { callHook, reportTo } from "./call_hook.ts";
+import { callHook } from "../task/call_hook.ts";
+import { reportTo } from "./report_to.ts";
 import { type Engine, shutDownError } from "./engine.ts";
 import { type Lifecycle, RUNNING } from "./lifecycle.ts";
 import { PoolCore, type PoolHooks } from "./pool_core.ts";
@@ -23,6 +25,8 @@ export class PoolEngine implements Engine {
   readonly core: PoolCore;
   readonly clock: Clock;
   readonly lifecycle: Lifecycle;
+  /** The async context that the pool was made in. Hooks run in it, and not in some submitter's. */
+  readonly scope: AsyncResource = new AsyncResource("ThreadPoolExecutor");
   /** The front, which handlers and hooks belong to. It is set as soon as it exists. */
   executor!: ThreadPoolExecutor;
   /** Finds which hooks the front overrides. It is called once, before the first job. */
@@ -198,8 +202,9 @@ export class PoolEngine implements Engine {
 
   /** False if the job has gone back to the head of the line. */
   #admitFromDoor(job: Job): boolean {
+    const { onAdmitted } = job.extras!;
     try {
-      if (admit(this.core, job, undefined)) job.extras!.onAdmitted!();
+      if (admit(this.core, job, undefined)) onAdmitted!();
       else if (this.lifecycle.state !== RUNNING) throw this.#shutDownError(job);
       else if (job.state === PENDING) {
         job.place = AT_DOOR;
@@ -227,8 +232,12 @@ export class PoolEngine implements Engine {
     this.core.tally.settledEarly(job);
   }
 
-  collect(): void {
-    this.core.side.collect();
+  catchUp(): void {
+    if (!this.core.side.collect()) this.core.balance();
+  }
+
+  runsOnCaller(job: Job): void {
+    this.core.runsOnCaller(job);
   }
 
   interruptRun(job: Job): void {
@@ -242,7 +251,7 @@ export class PoolEngine implements Engine {
   }
 
   report(error: unknown, threadName: string | undefined, task?: FutureTask): void {
-    reportTo(this.#settings.onUncaught, error, threadName, task);
+    this.scope.runInAsyncScope(() => reportTo(this.#settings.onUncaught, error, threadName, task));
   }
 
   shutdown(): void {

@@ -49,7 +49,7 @@ export interface ThreadPoolOptions extends ReconfigureOptions {
   threadTeardown?: Task;
   /** A thread is replaced after this many tasks. The default is `Infinity`. */
   maxTasksPerThread?: number;
-  /** How many async tasks share a thread, up to 65,536. The default is 1. */
+  /** How many async tasks share a thread, up to 4,096. The default is 1. */
   concurrencyPerThread?: number;
   /** Whether Futures have `waitTime` and `runTime`. The default is false. */
   timing?: boolean;

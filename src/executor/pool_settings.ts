@@ -122,7 +122,7 @@ export class PoolSettings {
     this.timing = options.timing ?? false;
     this.context = options.context;
     this.thread = {
-      concurrency: checkCount(options.concurrencyPerThread ?? 1, "concurrencyPerThread", 1, 65_536),
+      concurrency: checkCount(options.concurrencyPerThread ?? 1, "concurrencyPerThread", 1, 4096),
       quota: checkCount(options.maxTasksPerThread ?? Infinity, "maxTasksPerThread", 1),
       interruptGrace: checkDuration(options.interruptGrace ?? 1000, "interruptGrace"),
       processors,

@@ -1,4 +1,6 @@
+import type { Clock } from "../task/clock.ts";
 import { CancellationError } from "../task/errors.ts";
+import { Pacer } from "./pacer.ts";
 
 const DONE: IteratorReturnResult<undefined> = Object.freeze({ done: true, value: undefined });
 
@@ -24,8 +26,13 @@ interface Reader<T> {
  */
 export abstract class PullIterator<T> implements AsyncIterableIterator<T>, AsyncDisposable {
   readonly #readers: Reader<T>[] = [];
+  readonly #pacer: Pacer;
   #isOver = false;
   #isDue = false;
+
+  constructor(clock: Clock) {
+    this.#pacer = new Pacer(clock);
+  }
 
   /** Gives the next value. If it throws, so does the loop, and the iterator is over. */
   protected abstract take(): T | typeof NOT_YET | typeof ENDED;
@@ -45,7 +52,11 @@ export abstract class PullIterator<T> implements AsyncIterableIterator<T>, Async
   }
 
   next(): Promise<IteratorResult<T>> {
-    if (this.#readers.length === 0) {
+    const turn = this.#pacer.step();
+    if (turn !== undefined) {
+      this.#isDue = true;
+      turn.then(this.#serve);
+    } else if (this.#readers.length === 0) {
       try {
         const result = this.#result();
         if (result !== undefined) return Promise.resolve(result);

@@ -69,7 +69,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     options: MapOptions,
     yieldsOutcomes: boolean,
   ) {
-    super();
+    super(engine.clock);
     const method = yieldsOutcomes ? "mapSettled()" : "map()";
     if (!(Symbol.iterator in Object(items) || Symbol.asyncIterator in Object(items))) {
       throw wrongType(`the items of ${method}`, items, "an iterable or an async iterable");

@@ -32,7 +32,7 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
   readonly #callersContext = new AsyncResource("TaskStream");
 
   constructor(engine: Engine, task: Task, options: StreamOptions) {
-    super();
+    super(engine.clock);
     checkSubmitOptions(options, "stream()", STREAM_OPTIONS);
     const window = checkCount(options.highWaterMark ?? DEFAULT_WINDOW, "highWaterMark", 1);
     this.credit = this.#window = Math.min(window, LARGEST_WINDOW);

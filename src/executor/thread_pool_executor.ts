@@ -57,13 +57,15 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
       const { hooks } = engine.core;
       const { prototype } = ThreadPoolExecutor;
       if (this.beforeExecute !== prototype.beforeExecute) {
-        hooks.beforeExecute = (threadName, job) => this.beforeExecute(threadName, job.future);
+        hooks.beforeExecute = (threadName, job) =>
+          engine.scope.runInAsyncScope(this.beforeExecute, this, threadName, job.future);
       }
       if (this.afterExecute !== prototype.afterExecute) {
-        hooks.afterExecute = (job, error) => this.afterExecute(job.future, error);
+        hooks.afterExecute = (job, error) =>
+          engine.scope.runInAsyncScope(this.afterExecute, this, job.future, error);
       }
     };
-    engine.core.hooks.terminated = () => this.terminated();
+    engine.core.hooks.terminated = () => engine.scope.runInAsyncScope(this.terminated, this);
   }
 
   /** The pool's name. */

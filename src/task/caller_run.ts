@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
-import { type Job, ON_CALLER, PENDING } from "./job.ts";
+import { type Job, ON_CALLER, PENDING, REPEATS } from "./job.ts";
 import {
   captureArguments,
   dropArguments,
@@ -47,6 +47,7 @@ class CallerRun implements TaskHost, StreamSink {
       this.#onInterrupt?.();
       job.extras!.reader?.onCredit?.();
     };
+    job.owner?.runsOnCaller?.(job);
     try {
       if (job.args !== undefined) keepPacket(job, captureArguments(job));
       const loaded = loadFunction(job.target.definition);
@@ -59,9 +60,9 @@ class CallerRun implements TaskHost, StreamSink {
 
   #call(fn: TaskFunction): void {
     const job = this.#job;
-    if (job.state !== PENDING) return;
-    const args = readArguments(job);
-    dropArguments(job);
+    if (job.state !== PENDING) return this.#finish(false, undefined);
+    const args = readArguments(job, (job.flags & REPEATS) !== 0);
+    if ((job.flags & REPEATS) === 0) dropArguments(job);
     this.context = openEnvelope(args, job.flags).context;
     job.extras!.startedAt = job.clock.now();
     job.startRunning();

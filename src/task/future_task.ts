@@ -180,6 +180,8 @@ export class FutureTask<T = unknown> implements Promise<T> {
     const job = this.#job;
     return new Promise((resolve, reject) => {
       const giveUp = (): void => {
+        job.owner?.catchUp?.();
+        if (job.state !== PENDING) return;
         job.unwatch(watcher);
         reject(
           new TimeoutError(`Task "${job.name}" did not finish within ${ms} ms`, { phase: "get" }),

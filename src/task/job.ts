@@ -10,7 +10,9 @@
 //
 // Only the thread that made a job ever touches it.
 
+import { AsyncResource } from "node:async_hooks";
 import type { Region } from "../codec/region.ts";
+import { callHook } from "./call_hook.ts";
 import { type Call, targetOf } from "./callable.ts";
 import { type Clock, systemClock } from "./clock.ts";
 import { CancellationError, TimeoutError } from "./errors.ts";
@@ -55,10 +57,15 @@ export interface JobOwner {
   count(job: Job): void;
   /** The job was ended from outside: take it out of line, or interrupt it if asked. */
   release(job: Job, interrupt: boolean): void;
-  /** Takes in any outcome that has arrived and not been looked at. */
-  collect?(): void;
-  /** Interrupts one run of a periodic job, which stays pending. */
+  /**
+   * Acts on all that has happened and not been looked at. A time limit asks for this first, since
+   * after this thread has been busy its timer may come before the news of a timely end.
+   */
+  catchUp?(): void;
+  /** Interrupts a run of a job that is periodic or has already settled. */
   interruptRun?(job: Job): void;
+  /** One of its jobs has begun to run on this thread. */
+  runsOnCaller?(job: Job): void;
   /** Gives up a job that is still waiting, so that the caller can run it. */
   surrender(job: Job): boolean;
   /** Passes a failure to the `uncaughtExceptionHandler`. */
@@ -139,6 +146,11 @@ export class Job {
     this.#future = future;
   }
 
+  /** Whether it has a thread. It may have, even when it has been cancelled. */
+  get isRunning(): boolean {
+    return this.place === ASSIGNED || this.place === ON_CALLER;
+  }
+
   /** Gives the extras, made if need be. */
   extend(): Extras {
     return this.extras ??= new Extras();
@@ -152,7 +164,9 @@ export class Job {
     extras.timeout = options.timeout ?? extras.timeout;
     extras.queueTimeout = options.queueTimeout ?? extras.queueTimeout;
     extras.transfer = options.transfer ?? extras.transfer;
-    extras.onProgress = options.onProgress ?? extras.onProgress;
+    if (options.onProgress !== undefined) {
+      extras.onProgress = AsyncResource.bind(options.onProgress);
+    }
     if (extras.timeout !== Infinity) this.flags |= TIMED;
     if (extras.onProgress !== undefined) this.flags |= REPORTS_PROGRESS;
   }
@@ -227,7 +241,9 @@ export class Job {
   /** Starts the clock of `timeout`, for a job whose function was called at `startedAt`. */
   startRunning(): void {
     const extras = this.extras!;
-    if (extras.timeout === Infinity || extras.limit !== undefined || this.state !== PENDING) return;
+    if (
+      extras.timeout === Infinity || extras.limit !== undefined || (this.flags & INTERRUPTED) !== 0
+    ) return;
     const left = extras.startedAt! + extras.timeout - this.clock.now();
     extras.limit = this.clock.setTimer(() => this.#timeOut("run"), left, true);
   }
@@ -235,11 +251,7 @@ export class Job {
   /** Passes a value to `onProgress`. */
   progress(value: unknown): void {
     if (this.state !== PENDING) return;
-    try {
-      this.extras?.onProgress?.(value);
-    } catch (error) {
-      this.report(error);
-    }
+    callHook(() => this.extras?.onProgress?.(value), (error) => this.report(error));
   }
 
   /** Passes a failure to the owner's handler. */
@@ -251,7 +263,10 @@ export class Job {
 
   /** Ends a run with what the function returned or threw. */
   finish(succeeded: boolean, value: unknown): void {
-    if (this.state !== PENDING) return;
+    if (this.state !== PENDING) {
+      this.stopLimit();
+      return this.extras?.onRunEnded?.();
+    }
     const extras = this.extras;
     if (extras !== undefined) {
       // The timer cannot fire while this thread is busy, and the outcome must not depend on that.
@@ -273,6 +288,12 @@ export class Job {
     return this.#settle(CANCELLED, value, interrupt);
   }
 
+  /** Interrupts the present run, and leaves the outcome as it is. */
+  interruptRun(): void {
+    if (this.place === ON_CALLER) this.extras!.interruptOnCaller!();
+    else if (this.place === ASSIGNED) this.owner!.interruptRun?.(this);
+  }
+
   /** Fails the job from outside, and interrupts it if it is running. */
   abort(error: unknown): boolean {
     return this.#settle(FAILED, error, true);
@@ -291,8 +312,9 @@ export class Job {
     this.state = state;
     this.value = value;
     if ((this.flags & ACCEPTED) !== 0) this.owner!.count(this);
-    if (this.extras !== undefined) this.stopLimit();
     if (interrupt !== undefined) this.#release(interrupt);
+    // A job that is cancelled and left to run must still stop at its timeout.
+    if (this.extras !== undefined && (interrupt !== false || !this.isRunning)) this.stopLimit();
 
     const waiter = this.#waiter;
     const watchers = this.#watchers;
@@ -320,7 +342,10 @@ export class Job {
     if ((this.flags & READ) !== 0) return;
     // The job is held until the report, so it must let go of the Future whose collection is awaited.
     const future = this.future;
-    this.extend().weakFuture = new WeakRef(future);
+    const extras = this.extend();
+    extras.weakFuture = new WeakRef(future);
+    // Closures of the caller's may hold the Future too.
+    extras.onAdmitted = extras.onProgress = extras.signal = undefined;
     this.#future = undefined;
     watchUnreadFailure(this, future, () => this.report(this.readError()));
   }
@@ -328,13 +353,12 @@ export class Job {
   #timeOut(phase: "queue" | "run"): void {
     const extras = this.extras!;
     const { limit } = extras;
-    // If this thread was busy, the timer may have come before the news of a timely end.
-    if (phase === "run") this.owner?.collect?.();
+    this.owner?.catchUp?.();
     if (extras.limit !== limit) return;
     extras.limit = undefined;
     extras.overran = phase === "run" && extras.survivesTimeout;
-    if (extras.overran) this.owner!.interruptRun!(this);
-    else this.abort(this.#timeoutError(phase));
+    if (!extras.overran && this.state === PENDING) this.abort(this.#timeoutError(phase));
+    else this.interruptRun();
   }
 
   #timeoutError(phase: "queue" | "run"): TimeoutError {

@@ -81,20 +81,22 @@ export function dropArguments(job: Job): void {
   if (extras !== undefined) extras.attachments = extras.call = extras.transfer = undefined;
 }
 
-/** Decodes the stored arguments, with the envelope if there is one. It can be done once. */
-export function readArguments(job: Job): unknown[] {
-  return decode(job.region!, job.offset, job.size, job.extras?.attachments?.values) as unknown[];
+/**
+ * Decodes the stored arguments, with the envelope if there is one. Attached buffers become part of
+ * what is decoded, so they are copied if the job `keeps` its own.
+ */
+export function readArguments(job: Job, keeps: boolean): unknown[] {
+  const attached = job.extras?.attachments?.values.map((value) =>
+    keeps && value instanceof ArrayBuffer ? value.slice(0) : value
+  );
+  return decode(job.region!, job.offset, job.size, attached) as unknown[];
 }
 
 /** The call as it was submitted, or `undefined` once its arguments have gone. */
 export function callOf(job: Job): Call | undefined {
   if (job.args !== undefined) return job.extras?.call ?? new Call(job.target, job.args);
   if (job.region === undefined) return undefined;
-  // Attached buffers become part of what is decoded, and the job may still need its own.
-  const attached = job.extras?.attachments?.values.map((value) =>
-    value instanceof ArrayBuffer ? value.slice(0) : value
-  );
-  const args = decode(job.region, job.offset, job.size, attached) as unknown[];
+  const args = readArguments(job, true);
   openEnvelope(args, job.flags);
   return new Call(job.target, args);
 }

@@ -32,6 +32,8 @@ export class Extras {
   weakFuture: WeakRef<FutureTask> | undefined;
   /** Called when a job that waited for room is let in. */
   onAdmitted: (() => void) | undefined;
+  /** Called when the run of a job that had already settled ends. */
+  onRunEnded: (() => void) | undefined;
   /** How many times a pool has refused the job. */
   refusals = 0;
   /** Interrupts the job while it runs on the caller's thread. */

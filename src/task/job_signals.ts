@@ -1,4 +1,4 @@
-import { cancelAll, type Job, type JobWatcher } from "./job.ts";
+import { cancelAll, CANCELLED, type Job, type JobWatcher, PENDING } from "./job.ts";
 
 const REASON = "its signal was aborted";
 
@@ -19,11 +19,21 @@ class SignalGroup implements JobWatcher {
   }
 
   jobSettled(job: Job): void {
+    // A job that is cancelled and left to run can still be interrupted by its signal.
+    const runsOn = job.state === CANCELLED && job.isRunning && !this.#signal.aborted;
+    if (runsOn) job.extras!.onRunEnded = () => this.#remove(job);
+    else this.#remove(job);
+  }
+
+  #remove(job: Job): void {
     this.#jobs.delete(job);
     if (this.#jobs.size === 0) this.#signal.removeEventListener("abort", this.#abort);
   }
 
-  readonly #abort = (): void => cancelAll([...this.#jobs], REASON, { cause: this.#signal.reason });
+  readonly #abort = (): void => {
+    for (const job of this.#jobs) if (job.state !== PENDING) job.interruptRun();
+    cancelAll([...this.#jobs], REASON, { cause: this.#signal.reason });
+  };
 }
 
 const groups = new WeakMap<AbortSignal, SignalGroup>();

@@ -17,7 +17,10 @@ export interface TaskContext {
   readonly sleep: (duration: number, unit?: TimeUnit) => Promise<void>;
   /** Throws an `InterruptedError` if the task has been interrupted. */
   readonly throwIfInterrupted: () => void;
-  /** Sends a copy of `value` to the task's `onProgress`, if it has one. */
+  /**
+   * Sends a copy of `value` to the task's `onProgress`, if it has one. It blocks while the caller
+   * is more than 8,192 values behind.
+   */
   readonly progress: (value: unknown) => void;
   /** Moves these objects, and does not copy them, with the result or the next value yielded. */
   readonly transfer: (...objects: object[]) => void;

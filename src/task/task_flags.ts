@@ -8,6 +8,8 @@ export const REPORTS_PROGRESS = 2;
 export const TIMED = 4;
 /** The fields of an {@linkcode Envelope} follow the last argument. */
 export const HAS_ENVELOPE = 8;
+/** The task was cancelled after a thread had claimed it. The pool adds this while it is in a slot. */
+export const UNWANTED = 16;
 
 /** Settings that travel with a task's arguments. */
 export interface Envelope {

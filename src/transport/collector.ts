@@ -7,6 +7,7 @@
 // loop. It gives way to the event loop after each slice.
 
 import { type Clock, holdProcess, type Timer } from "../task/clock.ts";
+import { TimeSlice } from "../task/time_slice.ts";
 import { listen, stopListening } from "./bell.ts";
 import type { PoolSide } from "./pool_side.ts";
 import { Spinner } from "./spin.ts";
@@ -38,13 +39,13 @@ export class Collector {
   readonly #processors: number;
   readonly #onRest: () => void;
   readonly #spinner: Spinner;
+  readonly #slice: TimeSlice;
 
   #state = IDLE;
   #hops = 0;
   /** Since the last sleep or turn of the event loop. */
   #polls = 0;
-  /** When the event loop last had a turn. Unset while it is having one. */
-  #sliceBegan: number | undefined;
+
   #awaitsTurn = false;
 
   #resultsFlow = false;
@@ -59,6 +60,7 @@ export class Collector {
     this.#processors = processors;
     this.#onRest = onRest;
     this.#spinner = new Spinner(clock, () => side.collect());
+    this.#slice = new TimeSlice(clock, SLICE_MS, this.#afterTurn);
   }
 
   /** A thread has rung or ended. */
@@ -100,15 +102,10 @@ export class Collector {
   }
 
   #sliceIsOver(now: number): boolean {
-    if (this.#sliceBegan === undefined) {
-      this.#sliceBegan = now;
-      this.#clock.defer(this.#afterTurn);
-    }
-    return this.#awaitsTurn = now - this.#sliceBegan > SLICE_MS;
+    return this.#awaitsTurn = this.#slice.isOver(now);
   }
 
   readonly #afterTurn = (): void => {
-    this.#sliceBegan = undefined;
     this.#polls = 0;
     if (this.#awaitsTurn) {
       this.#awaitsTurn = false;

@@ -27,7 +27,7 @@ export const CREDIT = 5;
 export const BODY = 6;
 export const SLOT_WORDS = 32;
 export const BODY_BYTES = (SLOT_WORDS - BODY) * WORD_BYTES;
-export const FLAG_BITS = 4;
+export const FLAG_BITS = 5;
 export const FLAG_MASK = (1 << FLAG_BITS) - 1;
 
 // Pool memory.
@@ -64,8 +64,9 @@ export const PARCELS_POSTED = MAILED + 3;
 /** How many records the thread has sent, and how many bytes of outbox they took. It writes both. */
 export const RECORDS_SENT = MAILED + APART;
 export const BYTES_SENT = RECORDS_SENT + 1;
-/** How many bytes of outbox the pool has read. The pool writes it. */
+/** How many bytes of outbox, and how many records, the pool has read. It writes both. */
 export const BYTES_READ = RECORDS_SENT + APART;
+export const RECORDS_READ = BYTES_READ + 1;
 export const OUTBOX_START_BYTE = (BYTES_READ + APART) * WORD_BYTES;
 export const OUTBOX_BYTES = 1024 * 1024;
 export const MAILBOX = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;

@@ -6,7 +6,14 @@ import { decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import { Region } from "../codec/region.ts";
 import type { Channel } from "../thread/thread.ts";
-import { BYTES_READ, BYTES_SENT, OUTBOX_BYTES, OUTBOX_START_BYTE, RECORDS_SENT } from "./layout.ts";
+import {
+  BYTES_READ,
+  BYTES_SENT,
+  OUTBOX_BYTES,
+  OUTBOX_START_BYTE,
+  RECORDS_READ,
+  RECORDS_SENT,
+} from "./layout.ts";
 
 // Kinds of record. The first five are about the task in a slot.
 /** Its detail is its size, with its attachments. */
@@ -81,6 +88,16 @@ export class OutboxWriter {
       this.#channel.post(record, bytes && [bytes, ...attachments?.transfer ?? []]);
     }
     Atomics.store(this.#memory.words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
+  }
+
+  /** Waits a moment if more than `most` records are unread, and returns whether it had to. */
+  waitForReader(most: number): boolean {
+    const { words } = this.#memory;
+    const read = Atomics.load(words, RECORDS_READ);
+    if ((this.#records - read | 0) <= most) return false;
+    // Nobody notifies: this is rare, and a reader that is so far behind has plenty to do meanwhile.
+    Atomics.wait(words, RECORDS_READ, read, 1);
+    return true;
   }
 
   #write(kind: number, slot: number, detail: number, packet: Packet | undefined): boolean {
@@ -177,6 +194,7 @@ export class OutboxReader {
   /** Gives the thread back the room of the records that have been read. */
   release(): void {
     Atomics.store(this.#memory.words, BYTES_READ, this.#read);
+    Atomics.store(this.#memory.words, RECORDS_READ, this.#records);
   }
 
   #receive(): unknown {

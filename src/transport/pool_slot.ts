@@ -1,7 +1,7 @@
 import type { Packet } from "../codec/encode.ts";
 import { copyBytes, type Region } from "../codec/region.ts";
 import { type Job, REPEATS } from "../task/job.ts";
-import { STREAMS } from "../task/task_flags.ts";
+import { STREAMS, UNWANTED } from "../task/task_flags.ts";
 import type { Arena } from "./arena.ts";
 import {
   ARGUMENT_BYTES,
@@ -56,6 +56,11 @@ export class PoolSlot extends Slot {
       job.offset = offset;
     }
     return true;
+  }
+
+  /** Tells a thread that is still loading the job's function not to call it. */
+  markUnwanted(): void {
+    Atomics.or(this.words, this.base + CALL, UNWANTED);
   }
 
   /** Makes the slot the job's carrier. */

@@ -2,6 +2,7 @@ import { decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import { Region } from "../codec/region.ts";
 import type { Definition } from "../task/target.ts";
+import { UNWANTED } from "../task/task_flags.ts";
 import type { Channel } from "../thread/thread.ts";
 import { mustRing } from "./bell.ts";
 import { readDefinition } from "./function_table.ts";
@@ -34,6 +35,9 @@ import type { Parcel, ThreadStart } from "./messages.ts";
 import { OutboxWriter, RESULT, SET_UP } from "./outbox.ts";
 import { changeOf, claim, ID_MASK, idOf, phaseOf, READY, readyState, Slot } from "./slot.ts";
 
+/** It bounds both their memory and the time that the pool spends on one batch of them. */
+const MOST_UNREAD = 8192;
+
 /** A task that this thread has claimed. */
 export class Claim {
   readonly slot: Slot;
@@ -51,6 +55,11 @@ export class Claim {
     this.functionId = call >>> FLAG_BITS;
     this.flags = call & FLAG_MASK;
     this.parcel = parcel;
+  }
+
+  /** Whether the task has been cancelled since it was claimed. */
+  get isUnwanted(): boolean {
+    return (Atomics.load(this.slot.words, this.slot.base + CALL) & UNWANTED) !== 0;
   }
 }
 
@@ -241,6 +250,11 @@ export class ThreadSide {
       const change = changeOf(slot.words, slot.base + CREDIT, credit);
       if (change !== undefined) return change.then(() => this.awaitCredit(claimed, sent));
     }
+  }
+
+  /** Blocks a task that reports progress faster than the pool takes it in, until an interrupt. */
+  keepPace(claimed: Claim): void {
+    while (!claimed.slot.isInterrupted() && this.#outbox.waitForReader(MOST_UNREAD));
   }
 
   /** Sleeps for at most `ms`, with the event loop stopped. */

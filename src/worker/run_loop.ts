@@ -162,7 +162,9 @@ export class RunLoop implements TaskThread {
     const run = new TaskRun(this, claim, definition);
     const call = (fn: TaskFunction): void => {
       if (id !== NOT_IN_TABLE) this.#functions.set(id, { id, definition, fn });
-      run.call(fn);
+      // The pool has no use for the outcome, but the slot must be given back.
+      if (claim.isUnwanted) run.fail(undefined);
+      else run.call(fn);
     };
     try {
       const loaded = loadFunction(definition);

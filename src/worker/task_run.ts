@@ -144,6 +144,7 @@ export class TaskRun implements TaskHost, StreamSink {
   progress(value: unknown): void {
     if (this.#hasEnded || (this.#claim.flags & REPORTS_PROGRESS) === 0) return;
     this.#send(PROGRESS, 0, encode(value, "the progress", this.#definition.name));
+    this.#thread.side.keepPace(this.#claim);
   }
 
   transfer(objects: object[]): void {

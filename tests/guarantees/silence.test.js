@@ -9,6 +9,11 @@ test("an unread failure is reported once, when its Future is collected", async (
   assert.match(stdout, /^Reported: Unread$/m);
 });
 
+test("so are those of tasks that waited for room", async () => {
+  const { stdout } = await runProgram("collectEnqueuedFailures");
+  assert.match(stdout, /^Reported$/m);
+});
+
 test("unread failures, and no others, are reported once by the time the process exits", async () => {
   for (const ending of ["idle", "exit"]) {
     const { stderr } = await runProgram("leaveFailures", ending);

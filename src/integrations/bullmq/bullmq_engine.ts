@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { reportTo } from "../../executor/call_hook.ts";
+import { reportTo } from "../../executor/report_to.ts";
 import { DRAINED, type Engine, shutDownError } from "../../executor/engine.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED } from "../../executor/lifecycle.ts";
 import type { UncaughtExceptionHandler } from "../../executor/pool_options.ts";
