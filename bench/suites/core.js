@@ -4,7 +4,7 @@ import { Buffer } from "node:buffer";
 import process from "node:process";
 import { check, openPool, prepare, sleep } from "../rounds.js";
 
-export const defaults = { heats: 3, ms: 150 };
+export const defaults = { heats: 3, ms: 400 };
 
 const target = (v8, bun) => ({ node: v8, deno: v8, bun });
 

@@ -4,7 +4,7 @@ import { PerformanceObserver } from "node:perf_hooks";
 import { check, holdThreads, openPool, playFor, sleep, warmUp } from "../rounds.js";
 import { bytes, steps, text } from "./core.js";
 
-export const defaults = { heats: 1, ms: 80, target: { node: 1, deno: 1, bun: 1 } };
+export const defaults = { heats: 1, ms: 300, target: { node: 1, deno: 1, bun: 1 } };
 
 const list = (length, item) => Array.from({ length }, (_, i) => item(i));
 const record = (id) => ({ id, name: `user${id}`, score: id / 7, active: id % 3 === 0 });

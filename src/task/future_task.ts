@@ -29,9 +29,6 @@ export type Future<T = unknown> = FutureTask<T>;
 /** Gives the record behind a Future. */
 export let jobOf: (future: FutureTask) => Job;
 
-/** The job that the next `FutureTask` is made for, when it is not made by hand. */
-let adopted: Job | undefined;
-
 /**
  * A task and its outcome. `submit` returns one, queues hold it, and handlers and hooks receive it.
  *
@@ -64,17 +61,14 @@ export class FutureTask<T = unknown> implements Promise<T> {
     });
     jobOf = (future) => future.#job;
 
-    setFutureMaker((job) => {
-      adopted = job;
-      return new FutureTask(undefined!);
-    });
+    // The constructor takes a job too, which its signature does not tell users.
+    setFutureMaker((job) => new FutureTask(job as unknown as Task));
   }
 
   /** Makes a task that has yet to be passed to `submit` or `execute`, or to be `run`. */
   constructor(task: Task<T>, options?: SubmitOptions) {
-    if (adopted !== undefined) {
-      this.#job = adopted;
-      adopted = undefined;
+    if (task instanceof Job) {
+      this.#job = task;
       return;
     }
     const call = toCall(task);
