@@ -9,13 +9,15 @@ const jobs = taskModule(new URL("../jobs.js", import.meta.url));
 const sandboxed = fileURLToPath(new URL("./sandboxed.js", import.meta.url));
 
 /** The way that BullMQ offers to await a job. Removing the job at once would race with it. */
-function addAndWait({ queue, events }, name, inputs) {
+const addAndWait = (removes) => ({ queue, events }, name, inputs) => {
   queue.setMaxListeners(0);
   return Promise.all(inputs.map(async (input) => {
     const job = await queue.add(name, input, { removeOnComplete: { age: 3600 } });
-    return job.waitUntilFinished(events);
+    const result = await job.waitUntilFinished(events);
+    if (removes) await job.remove();
+    return result;
   }));
-}
+};
 
 /** The least that BullMQ can do. It would hang if an event were missed. */
 function addInBulkAndListen({ queue, events }, name, inputs) {
@@ -61,7 +63,8 @@ export const CONTESTANTS = {
       concurrency: Math.max(concurrency, 2 * threads),
     }),
   },
-  "plain, add and waitUntilFinished": { run: addAndWait, serve: inline },
+  "plain, add, waitUntilFinished and remove": { run: addAndWait(true), serve: inline },
+  "plain, add and waitUntilFinished": { run: addAndWait(false), serve: inline },
   "plain, addBulk and one listener": { run: addInBulkAndListen, serve: inline },
   "sandboxed processes": { run: addInBulkAndListen, serve: () => ({ processor: sandboxed }) },
   "sandboxed threads": {

@@ -18,7 +18,11 @@ const SCALE = smoke ? 0.05 : 1;
 const threads = availableParallelism();
 
 const OURS = "BullMQExecutor";
-const PLAIN = ["plain, add and waitUntilFinished", "plain, addBulk and one listener"];
+const PLAIN = [
+  "plain, add, waitUntilFinished and remove",
+  "plain, add and waitUntilFinished",
+  "plain, addBulk and one listener",
+];
 const SANDBOXED = ["sandboxed processes", "sandboxed threads"];
 
 function cpuBound(steps, count) {

@@ -1,13 +1,23 @@
 import type { Job } from "../task/job.ts";
 import type { JobLine } from "./job_line.ts";
 
-/** Jobs in the order of a comparison, with ties in the order that they came: a binary heap. */
+/** Half the levels of a binary heap, with a node's children side by side in memory. */
+const CHILDREN = 4;
+
+/**
+ * Jobs by the lowest key, then by a comparison, then in the order that they came: a heap. Keys are
+ * kept beside it, since in a long queue each look inside a job would miss the cache.
+ */
 export class HeapLine implements JobLine {
-  readonly #compare: (a: Job, b: Job) => number;
+  readonly #keyOf: (job: Job) => number;
+  readonly #compare: ((a: Job, b: Job) => number) | undefined;
   readonly #jobs: Job[] = [];
+  /** For each job, its key and its number in the order of arrival. */
+  readonly #ranks: number[] = [];
   #added = 0;
 
-  constructor(compare: (a: Job, b: Job) => number) {
+  constructor(keyOf: (job: Job) => number, compare?: (a: Job, b: Job) => number) {
+    this.#keyOf = keyOf;
     this.#compare = compare;
   }
 
@@ -16,11 +26,15 @@ export class HeapLine implements JobLine {
   }
 
   add(job: Job): void {
-    job.extend().sequence = this.#added++;
+    const last = job.position = this.#jobs.push(job) - 1;
+    this.#ranks.push(this.#keyOf(job), this.#added++);
     // A user's comparator may throw, so every change first finds its place and only then moves jobs.
-    const position = this.#placeAbove(job, this.#jobs.length);
-    this.#jobs.push(job);
-    this.#raise(job, this.#jobs.length - 1, position);
+    try {
+      this.#raise(last, this.#placeAbove(last));
+    } catch (error) {
+      this.#pop();
+      throw error;
+    }
   }
 
   peek(): Job | undefined {
@@ -34,75 +48,81 @@ export class HeapLine implements JobLine {
   }
 
   remove(job: Job): boolean {
-    const jobs = this.#jobs;
     const hole = job.position;
-    if (jobs[hole] !== job) return false;
-    const last = jobs[jobs.length - 1];
+    if (this.#jobs[hole] !== job) return false;
+    this.#swap(hole, this.size - 1);
+    this.#pop();
+    if (hole === this.size) return true;
     try {
-      if (last !== job) this.#fill(hole, last);
+      const above = this.#placeAbove(hole);
+      if (above !== hole) this.#raise(hole, above);
+      else this.#lower(hole, this.#placeBelow(hole));
     } catch (error) {
-      // The job must leave all the same, or the whole queue would be stuck behind it.
-      this.#put(last, hole);
+      // The job has left all the same, or the whole queue would be stuck behind it.
       queueMicrotask(() => job.report(error));
     }
-    jobs.pop();
     return true;
   }
 
   [Symbol.iterator](): Iterator<Job> {
-    return this.#jobs.toSorted((a, b) => this.#order(a, b)).values();
+    const positions = [...this.#jobs.keys()].sort((a, b) => this.#order(a, b));
+    return positions.map((position) => this.#jobs[position]).values();
   }
 
-  /** Moves the last job into a hole, and from there to where it belongs. */
-  #fill(hole: number, last: Job): void {
-    const above = this.#placeAbove(last, hole);
-    if (above !== hole) this.#raise(last, hole, above);
-    else this.#lower(last, hole, this.#placeBelow(last, hole, this.#jobs.length - 1));
+  #order(a: number, b: number): number {
+    const ranks = this.#ranks;
+    return ranks[2 * a] - ranks[2 * b] || this.#compare?.(this.#jobs[a], this.#jobs[b]) ||
+      ranks[2 * a + 1] - ranks[2 * b + 1];
   }
 
-  #order(a: Job, b: Job): number {
-    return this.#compare(a, b) || a.extras!.sequence - b.extras!.sequence;
+  #placeAbove(moving: number): number {
+    let place = moving;
+    while (place > 0 && this.#order(moving, parentOf(place)) < 0) place = parentOf(place);
+    return place;
   }
 
-  #placeAbove(job: Job, position: number): number {
-    while (position > 0 && this.#order(job, this.#jobs[parentOf(position)]) < 0) {
-      position = parentOf(position);
+  #placeBelow(moving: number): number {
+    const { size } = this;
+    for (let place = moving;;) {
+      const first = CHILDREN * place + 1;
+      if (first >= size) return place;
+      let best = first;
+      for (let child = first + 1; child < Math.min(first + CHILDREN, size); child++) {
+        if (this.#order(child, best) < 0) best = child;
+      }
+      if (this.#order(moving, best) < 0) return place;
+      place = best;
     }
-    return position;
   }
 
-  #placeBelow(job: Job, position: number, size: number): number {
+  #raise(from: number, to: number): void {
+    for (; from !== to; from = parentOf(from)) this.#swap(from, parentOf(from));
+  }
+
+  #lower(from: number, to: number): void {
+    for (; to !== from; to = parentOf(to)) this.#swap(from, to);
+  }
+
+  #swap(a: number, b: number): void {
     const jobs = this.#jobs;
-    for (let child = 2 * position + 1; child < size; child = 2 * position + 1) {
-      if (child + 1 < size && this.#order(jobs[child + 1], jobs[child]) < 0) child++;
-      if (this.#order(job, jobs[child]) < 0) break;
-      position = child;
+    const ranks = this.#ranks;
+    const job = jobs[a];
+    (jobs[a] = jobs[b]).position = a;
+    (jobs[b] = job).position = b;
+    for (let part = 0; part < 2; part++) {
+      const rank = ranks[2 * a + part];
+      ranks[2 * a + part] = ranks[2 * b + part];
+      ranks[2 * b + part] = rank;
     }
-    return position;
   }
 
-  /** Puts `job` at `target`, and moves the jobs on the way one step down towards `hole`. */
-  #raise(job: Job, hole: number, target: number): void {
-    for (; hole !== target; hole = parentOf(hole)) this.#put(this.#jobs[parentOf(hole)], hole);
-    this.#put(job, target);
-  }
-
-  /** Puts `job` at `target`, and moves the jobs on the way one step up towards `hole`. */
-  #lower(job: Job, hole: number, target: number): void {
-    for (; target !== hole; target = parentOf(target)) {
-      const displaced = this.#jobs[target];
-      this.#put(job, target);
-      job = displaced;
-    }
-    this.#put(job, hole);
-  }
-
-  #put(job: Job, position: number): void {
-    this.#jobs[position] = job;
-    job.position = position;
+  #pop(): void {
+    this.#jobs.pop();
+    this.#ranks.pop();
+    this.#ranks.pop();
   }
 }
 
 function parentOf(position: number): number {
-  return (position - 1) >>> 1;
+  return Math.floor((position - 1) / CHILDREN);
 }

@@ -95,7 +95,9 @@ export class PriorityBlockingQueue extends BuiltInQueue {
     checkOptionNames(options, ["comparator", "capacity"], "a PriorityBlockingQueue");
     const { comparator, capacity = DEFAULT_CAPACITY } = options;
     checkOptional(comparator, "comparator", "function");
-    const line = new HeapLine(comparator ? (a, b) => comparator(a.future, b.future) : byPriority);
+    const line = comparator === undefined
+      ? new HeapLine(rankOf)
+      : new HeapLine(() => 0, (a, b) => comparator(a.future, b.future));
     super(new BoundedQueue(line, checkCount(capacity, "capacity", 1)));
   }
 }
@@ -118,14 +120,12 @@ export class PriorityBlockingQueue extends BuiltInQueue {
 export class DelayedWorkQueue extends BuiltInQueue {
   /** Makes the queue. */
   constructor() {
-    super(new BoundedQueue(new HeapLine(byDueTime), Infinity, true));
+    const line = new HeapLine((job) => job.extras!.dueAt!, (a, b) => rankOf(a) - rankOf(b));
+    super(new BoundedQueue(line, Infinity, true));
   }
 }
 
-function byPriority(a: Job, b: Job): number {
-  return b.extras!.priority - a.extras!.priority;
-}
-
-function byDueTime(a: Job, b: Job): number {
-  return a.extras!.dueAt! - b.extras!.dueAt! || byPriority(a, b);
+/** Lower runs first. */
+function rankOf(job: Job): number {
+  return 0 - (job.extras?.priority ?? 0);
 }

@@ -17,8 +17,7 @@ export class Extras {
   /** The call that a FutureTask was made from by hand. */
   call: Call | undefined;
   priority = 0;
-  /** Breaks ties in an ordered queue. */
-  sequence = 0;
+
   signal: AbortSignal | undefined;
   timeout = Infinity;
   queueTimeout = Infinity;
