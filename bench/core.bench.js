@@ -15,7 +15,7 @@ for (const row of rows.filter(({ measure }) => measure === undefined)) {
     const group = `${row.title} (${row.size ?? 1000} tasks an iteration)`;
     Deno.bench({ name: `${row.id}: ${name}`, group, baseline: name === OURS }, async (clock) => {
       if (round === undefined) {
-        // On Deno 2.9, poolifier 5.3 never says that it has closed.
+        // On Deno 2.9, a peer may never say that it has closed.
         await Promise.race([open?.close(), sleep(500)]);
         open = round = await prepare(row, { contestant: await load(name), stepsPerMicrosecond });
       }
