@@ -6,7 +6,7 @@ import { type Job, PENDING } from "../task/job.ts";
 import { captureArguments, keepPacket } from "../task/job_arguments.ts";
 import { obeySignal } from "../task/job_signals.ts";
 import { AbstractExecutorService } from "./abstract_executor_service.ts";
-import { type Engine, shutDownError } from "./engine.ts";
+import { type Engine, refuseAfterShutdown } from "./engine.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED } from "./lifecycle.ts";
 
 class DirectEngine implements Engine {
@@ -20,11 +20,7 @@ class DirectEngine implements Engine {
   }
 
   submit(job: Job): void {
-    if (this.lifecycle.state !== RUNNING) {
-      const cause = shutDownError(job.name, "the direct executor");
-      job.cancel("its executor was shut down", false, { cause });
-      throw cause;
-    }
+    if (this.lifecycle.state !== RUNNING) refuseAfterShutdown(job, "the direct executor");
     obeySignal(job);
     if (job.state !== PENDING) return;
     this.prepare(job);

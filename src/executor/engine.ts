@@ -36,3 +36,14 @@ export function shutDownError(taskName: string, executor: string): RejectedExecu
     `Cannot submit task "${taskName}": ${executor} is shut down; submit it earlier, or to a new executor`,
   );
 }
+
+/** Cancels a job that comes after `shutdown`, where no handler has a say, and throws for it. */
+export function refuseAfterShutdown(
+  job: Job,
+  executor: string,
+  reason = "its executor was shut down",
+): never {
+  const cause = shutDownError(job.name, executor);
+  job.cancel(reason, false, { cause });
+  throw cause;
+}

@@ -10,7 +10,7 @@ import { TIMED } from "../task/task_flags.ts";
 import { admit, hasRoom } from "./admission.ts";
 import { callHook } from "../task/call_hook.ts";
 import { reportTo } from "./report_to.ts";
-import { type Engine, shutDownError } from "./engine.ts";
+import { type Engine, refuseAfterShutdown, shutDownError } from "./engine.ts";
 import { type Lifecycle, RUNNING } from "./lifecycle.ts";
 import { PoolCore, type PoolHooks } from "./pool_core.ts";
 import type { PoolSettings } from "./pool_settings.ts";
@@ -97,9 +97,7 @@ export class PoolEngine implements Engine {
     const isNew = this.#adopt(job);
     if (this.lifecycle.state !== RUNNING) {
       this.core.tally.rejected++;
-      const cause = this.#shutDownError(job);
-      job.cancel("the pool was shut down", false, { cause });
-      throw cause;
+      refuseAfterShutdown(job, this.#label, "the pool was shut down");
     }
     let isAdmitted = false;
     if (job.state !== PENDING) this.core.tally.settledEarly(job);
@@ -154,8 +152,8 @@ export class PoolEngine implements Engine {
     const extras = job.extend();
     const refusal = ++extras.refusals;
     const reason = this.lifecycle.state === RUNNING
-      ? `pool "${this.#settings.name}" was full, and its rejection handler discarded the task`
-      : `pool "${this.#settings.name}" was shut down, and its rejection handler discarded the task`;
+      ? `${this.#label} was full, and its rejection handler discarded the task`
+      : `${this.#label} was shut down, and its rejection handler discarded the task`;
     const discard = (options?: ErrorOptions): void => {
       // If it has been refused again since, that later call of the handler decides.
       if (job.place === LOOSE && extras.refusals === refusal) job.cancel(reason, false, options);
@@ -205,7 +203,7 @@ export class PoolEngine implements Engine {
     const { onAdmitted } = job.extras!;
     try {
       if (admit(this.core, job, undefined)) onAdmitted!();
-      else if (this.lifecycle.state !== RUNNING) throw this.#shutDownError(job);
+      else if (this.lifecycle.state !== RUNNING) throw shutDownError(job.name, this.#label);
       else if (job.state === PENDING) {
         job.place = AT_DOOR;
         this.#door.putBack(job);
@@ -218,8 +216,8 @@ export class PoolEngine implements Engine {
     return true;
   }
 
-  #shutDownError(job: Job): Error {
-    return shutDownError(job.name, `pool "${this.#settings.name}"`);
+  get #label(): string {
+    return `pool "${this.#settings.name}"`;
   }
 
   count(job: Job): void {

@@ -236,7 +236,7 @@ export class FutureTask<T = unknown> implements Promise<T> {
 }
 
 /** Wraps a failed job's error, as Java's `get` does. */
-export function executionError(job: Job): ExecutionError {
+function executionError(job: Job): ExecutionError {
   const cause = job.readError();
   return new ExecutionError(`Task "${job.name}" failed: ${messageOf(cause)}`, { cause });
 }

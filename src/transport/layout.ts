@@ -25,7 +25,7 @@ export const IN_PARCEL = -1;
 export const CREDIT = 5;
 /** Small arguments start here, and a small result follows them. */
 export const BODY = 6;
-export const SLOT_WORDS = 32;
+const SLOT_WORDS = 32;
 export const BODY_BYTES = (SLOT_WORDS - BODY) * WORD_BYTES;
 export const FLAG_BITS = 5;
 export const FLAG_MASK = (1 << FLAG_BITS) - 1;
@@ -69,7 +69,7 @@ export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;
 export const OUTBOX_START_BYTE = (BYTES_READ + APART) * WORD_BYTES;
 export const OUTBOX_BYTES = 1024 * 1024;
-export const MAILBOX = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;
+const MAILBOX = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;
 
 export function threadBytes(mailboxSlots: number): number {
   return (MAILBOX + mailboxSlots * SLOT_WORDS) * WORD_BYTES;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { reportTo } from "../../executor/report_to.ts";
-import { DRAINED, type Engine, shutDownError } from "../../executor/engine.ts";
+import { DRAINED, type Engine, refuseAfterShutdown } from "../../executor/engine.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED } from "../../executor/lifecycle.ts";
 import type { UncaughtExceptionHandler } from "../../executor/pool_options.ts";
 import { type Clock, systemClock, type Timer } from "../../task/clock.ts";
@@ -63,9 +63,7 @@ export class BullMQEngine implements Engine {
   submit(job: Job): void {
     if (this.lifecycle.state !== RUNNING) {
       const executor = `the executor of queue "${this.#settings.queue.qualifiedName}"`;
-      const cause = shutDownError(job.name, executor);
-      job.cancel("its executor was shut down", false, { cause });
-      throw cause;
+      refuseAfterShutdown(job, executor);
     }
     const request = toRequest(job, this.#settings.moduleNames);
     obeySignal(job);
