@@ -22,8 +22,6 @@ const WINDOW_BYTES = 256;
 /** Stands for an ABSENT property until the end of the message. */
 const absent = Symbol("absent");
 
-const float = new Float64Array(1);
-const floatWords = new Int32Array(float.buffer);
 const fromCharCode = String.fromCharCode;
 
 function damaged(problem: string, cause?: unknown): Error {
@@ -86,11 +84,6 @@ class Decoder implements ValueSource {
     this.#objects[this.#objectCount++] = object;
   }
 
-  read(): unknown {
-    const word = this.#word();
-    return word & 1 ? word >> 1 : this.#tagged(word);
-  }
-
   #word(): number {
     const at = this.#at;
     if (at >= this.#end) throw damaged("they end too soon");
@@ -114,14 +107,21 @@ class Decoder implements ValueSource {
     return long;
   }
 
+  #floatAt(at: number): number {
+    return this.#region.unaligned.getFloat64(at * 4, true);
+  }
+
   #spend(words: number): void {
     if ((this.#allowance -= words) < 0) throw damaged("they claim more than they hold");
   }
 
-  #tagged(head: number): unknown {
+  // Too large to be inlined, on purpose: a copy for each key of each shape keeps Bun's compiler busy.
+  read(): unknown {
+    const head = this.#word();
+    if (head & 1) return head >> 1;
     const tag = head & format.TAG_MASK;
     if (tag === format.LATIN1) return this.#latin1(this.#count(head));
-    if (tag === format.FLOAT) return floatAt(this.#words, this.#take(2));
+    if (tag === format.FLOAT) return this.#floatAt(this.#take(2));
     if (tag <= format.TRUE) {
       if (head === format.TRUE) return true;
       if (head === format.FALSE) return false;
@@ -149,6 +149,8 @@ class Decoder implements ValueSource {
         return this.#text(count * 2, "utf16le");
       case format.NUMBERS:
         return this.#numbers(count);
+      case format.FLOATS:
+        return this.#kept(this.#floats(count));
       case format.OBJECT:
       case format.KEYED_ARRAY:
       case format.MAP:
@@ -274,12 +276,20 @@ class Decoder implements ValueSource {
       const word = words[at++];
       if (word & 1) array[index] = word >> 1;
       else if (word === format.FLOAT) {
-        array[index] = floatAt(words, at);
+        array[index] = this.#floatAt(at);
         at += 2;
       } else throw damaged("a number is missing");
     }
     if (at > end) throw damaged("they end too soon");
     this.#at = at;
+    return array;
+  }
+
+  #floats(length: number): number[] {
+    const first = this.#take((this.#at & 1) + length * 2) + 1 >>> 1;
+    const { floats } = this.#region;
+    const array = new Array<number>(length);
+    for (let index = 0; index < length; index++) array[index] = floats[first + index];
     return array;
   }
 
@@ -290,6 +300,8 @@ class Decoder implements ValueSource {
       while (count-- > 0) (container as Set<unknown>).add(this.read());
     } else if (tag === format.ARRAY || tag === format.NUMBERS) {
       while (count-- > 0) (container as unknown[]).push(this.read());
+    } else if (tag === format.FLOATS) {
+      for (const number of this.#floats(count)) (container as number[]).push(number);
     } else if (tag === format.FIELDS) {
       for (count = this.#word(); count > 0; count--) {
         const enumerable = this.read() === true;
@@ -315,7 +327,7 @@ class Decoder implements ValueSource {
   /** Fills a container that was made for the tag `expected`. */
   #contents(expected: number, head: number, container: object): object {
     const tag = head & format.TAG_MASK;
-    const isArray = tag === format.KEYED_ARRAY || tag === format.NUMBERS;
+    const isArray = tag === format.KEYED_ARRAY || tag === format.NUMBERS || tag === format.FLOATS;
     if ((isArray ? format.ARRAY : tag) !== expected) {
       throw damaged("a container has the wrong contents");
     }
@@ -381,12 +393,6 @@ class Decoder implements ValueSource {
       for (const key of Object.keys(object)) if (object[key] === absent) delete object[key];
     }
   }
-}
-
-function floatAt(words: Int32Array, at: number): number {
-  floatWords[0] = words[at];
-  floatWords[1] = words[at + 1];
-  return float[0];
 }
 
 /** The string of at most eight characters in the words from `at`. */

@@ -35,6 +35,16 @@ const MAX_QUOTED_LENGTH = 4096;
 /** Prototypes whose instances have turned out to be ordinary objects. */
 const ordinaryPrototypes = new WeakSet<object>();
 let lastMessage = 0;
+// Node's ports copy a long string more slowly than the codec does, while it fits shared memory.
+let roomForLongStrings = format.LARGEST_BLOCK_BYTES;
+
+/**
+ * Attaches every long string. Bun's ports share a string and copy nothing, and Deno's beat
+ * the codec on text that is not ASCII.
+ */
+export function preferAttachedStrings(): void {
+  roomForLongStrings = 0;
+}
 
 /** Walks one value at a time. */
 class Encoder implements PropertySink {
@@ -103,7 +113,9 @@ class Encoder implements PropertySink {
   }
 
   #string(value: string): void {
-    if (value.length < format.ATTACH_BYTES || this.#portable) this.writer.string(value);
+    const isWritten = value.length < format.ATTACH_BYTES || this.#portable ||
+      this.writer.messagePosition * 4 + value.length * 2 < roomForLongStrings;
+    if (isWritten) this.writer.string(value);
     else this.#load().writeAttached(value);
   }
 
@@ -147,7 +159,6 @@ class Encoder implements PropertySink {
   }
 
   property(record: object, key: string, value: unknown, depth: number): void {
-    if (typeof value === "number") return this.writer.number(value);
     try {
       if (value !== undefined || Object.hasOwn(record, key)) this.#value(value, depth);
       else this.writer.word(format.ABSENT);
@@ -170,8 +181,8 @@ class Encoder implements PropertySink {
     try {
       if (length >= MANY_NUMBERS) {
         const rest: unknown[] = [];
-        index = this.writer.numbers(array, length, rest);
-        if (index === length) return this.writer.retag(position, format.NUMBERS);
+        index = this.#numbers(array, length, position, rest);
+        if (index === length) return;
         this.#element(array, index, rest[0], depth);
         index++;
       }
@@ -179,6 +190,20 @@ class Encoder implements PropertySink {
     } catch (thrown) {
       throw Refusal.within(thrown, `[${index}]`);
     }
+  }
+
+  /** Writes the numbers that `array` starts with. If that is all of it, its `head` says so. */
+  #numbers(array: unknown[], length: number, head: number, rest: unknown[]): number {
+    const { writer } = this;
+    const position = writer.position;
+    const count = writer.floats(array, length, rest);
+    let tag = format.NUMBERS;
+    if (!writer.narrowFloats(position, count)) {
+      if (count === length && !this.#portable) tag = format.FLOATS;
+      else writer.tagFloats(position, count);
+    }
+    if (count === length) writer.retag(head, tag);
+    return count;
   }
 
   #element(array: unknown[], index: number, value: unknown, depth: number): void {

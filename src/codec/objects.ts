@@ -13,11 +13,13 @@ const LONG_ARRAY = 100;
 /** Numbers the objects of one message in the order in which they are met. */
 export class ObjectNumbers {
   #count = 0;
-  #inOrder: (object | undefined)[] = [];
+  /** All the objects while they are few. After that, those that `#unlisted` has given. */
+  #inOrder: object[] = [];
   /** A set tells a new object with one lookup, where a map takes two. */
-  #met: Set<object | undefined> | undefined = undefined;
-  /** The numbers of a prefix of `#inOrder`. It catches up when an object is met again. */
-  #numbers: Map<object | undefined, number> | undefined = undefined;
+  #met: Set<object> | undefined = undefined;
+  /** Follows the set as it grows. Most values never need it to catch up. */
+  #unlisted: Iterator<object> | undefined = undefined;
+  #numbers: Map<object, number> | undefined = undefined;
 
   get count(): number {
     return this.#count;
@@ -26,43 +28,45 @@ export class ObjectNumbers {
   /** The number that `object` has, or NEW_OBJECT if it has just been given the next. */
   meet(object: object): number {
     const count = this.#count;
-    const inOrder = this.#inOrder;
     if (count < FEW_OBJECTS && this.#met === undefined) {
+      const inOrder = this.#inOrder;
       for (let number = 0; number < count; number++) if (inOrder[number] === object) return number;
-    } else if ((this.#met ??= new Set(inOrder)).add(object).size === count) {
-      return this.#numberOf(object);
+      inOrder.push(object);
+    } else if ((this.#met ?? this.#startHashing()).add(object).size === count) {
+      while (!this.#numbers!.has(object)) this.#listNext();
+      return this.#numbers!.get(object)!;
     }
-    inOrder[count] = object;
     this.#count = count + 1;
     return NEW_OBJECT;
   }
 
   /** Takes back the numbers from `count` on. */
   rewind(count: number): void {
-    while (this.#count > count) {
-      const object = this.#inOrder[--this.#count];
-      this.#inOrder[this.#count] = undefined;
+    while (this.#inOrder.length < this.#count) this.#listNext();
+    for (; this.#count > count; this.#count--) {
+      const object = this.#inOrder.pop()!;
       this.#met?.delete(object);
       this.#numbers?.delete(object);
     }
   }
 
   clear(): void {
-    if (this.#met === undefined) return this.rewind(0);
     this.#count = 0;
     this.#inOrder = [];
-    this.#met = this.#numbers = undefined;
+    this.#met = this.#unlisted = this.#numbers = undefined;
   }
 
-  #numberOf(object: object): number {
-    const numbers = this.#numbers ??= new Map();
-    let number = numbers.get(object);
-    while (number === undefined) {
-      const next = this.#inOrder[numbers.size];
-      if (next === object) number = numbers.size;
-      numbers.set(next, numbers.size);
-    }
-    return number;
+  #startHashing(): Set<object> {
+    const met = this.#met = new Set(this.#inOrder);
+    this.#inOrder = [];
+    this.#unlisted = met.values();
+    this.#numbers = new Map();
+    return met;
+  }
+
+  #listNext(): void {
+    const object = this.#unlisted!.next().value;
+    this.#numbers!.set(object, this.#inOrder.push(object) - 1);
   }
 }
 

@@ -6,6 +6,8 @@ export class Region {
   readonly bytes: Uint8Array;
   readonly words: Int32Array;
   readonly floats: Float64Array;
+  /** For a float that may lie across a multiple of 8 bytes. */
+  readonly unaligned: DataView;
   /** The same bytes, for reading and writing strings. */
   readonly text: Buffer;
 
@@ -14,6 +16,7 @@ export class Region {
     this.bytes = new Uint8Array(buffer);
     this.words = new Int32Array(buffer);
     this.floats = new Float64Array(buffer);
+    this.unaligned = new DataView(buffer);
     this.text = Buffer.from(buffer);
   }
 }
@@ -48,7 +51,7 @@ export function writeText(
 }
 
 // Up to here a loop is done before `set` has made the view that it needs.
-const LOOP_BYTES = 256;
+const LOOP_BYTES = 384;
 
 /** Copies `size` bytes between ranges that do not overlap. Each number is a multiple of 8. */
 export function copyBytes(

@@ -36,9 +36,6 @@ const KEPT_SCRATCH_BYTES = 256 * 1024;
 const SHORT_STRING = 32;
 const NUMBERS_AT_ONCE = 4096;
 
-const float = new Float64Array(1);
-const floatWords = new Int32Array(float.buffer);
-
 class ScratchPacket implements Packet {
   size = 0;
   attachments: Attachments | undefined = undefined;
@@ -119,32 +116,52 @@ export class Writer {
   }
 
   float(value: number): void {
-    this.#at = putFloat(this.#reserve(3), this.#at, value);
+    const at = this.#at;
+    this.#reserve(3)[at] = format.FLOAT;
+    this.#scratch.unaligned.setFloat64(at * 4 + 4, value, true);
+    this.#at = at + 3;
   }
 
   /**
-   * Writes the numbers that `array` starts with, and returns how many there were. The element that
-   * ended the run has been read, so it is left in `rest`.
+   * Writes the numbers that `array` starts with as the contents of FLOATS, and returns how many there
+   * were. The element that ended the run has been read, so it is left in `rest`.
    */
-  numbers(array: readonly unknown[], length: number, rest: unknown[]): number {
+  floats(array: readonly unknown[], length: number, rest: unknown[]): number {
+    this.align();
     let index = 0;
-    while (index < length) {
+    while (index < length && rest.length === 0) {
       const end = Math.min(length, index + NUMBERS_AT_ONCE);
-      const words = this.#reserve((end - index) * 3);
-      let at = this.#at;
-      for (; index < end; index++) {
-        const value = array[index];
-        if (typeof value !== "number") {
-          rest.push(value);
-          this.#at = at;
-          return index;
-        }
-        if (isSmallInteger(value)) words[at++] = value << 1 | 1;
-        else at = putFloat(words, at, value);
-      }
-      this.#at = at;
+      this.#reserve((end - index) * 2);
+      const next = copyNumbers(array, index, end, this.#scratch.floats, this.#at >>> 1, rest);
+      this.#at += (next - index) * 2;
+      index = next;
     }
     return index;
+  }
+
+  /**
+   * Writes the `count` numbers of `floats`, which began at `position`, again as one word each. False,
+   * and nothing changes, unless each fits in one.
+   */
+  narrowFloats(position: number, count: number): boolean {
+    const { floats, words } = this.#scratch;
+    const first = position + 1 >>> 1;
+    for (let index = 0; index < count; index++) {
+      if (!isSmallInteger(floats[first + index])) return false;
+    }
+    for (let index = 0; index < count; index++) {
+      words[position + index] = floats[first + index] << 1 | 1;
+    }
+    this.#at = position + count;
+    return true;
+  }
+
+  /** Writes the `count` numbers of `floats`, which began at `position`, again as values. */
+  tagFloats(position: number, count: number): void {
+    const first = position + 1 >>> 1;
+    const numbers = this.#scratch.floats.slice(first, first + count);
+    this.#at = position;
+    for (let index = 0; index < count; index++) this.number(numbers[index]);
   }
 
   string(value: string): void {
@@ -341,12 +358,24 @@ export class Writer {
   }
 }
 
-function putFloat(words: Int32Array, at: number, value: number): number {
-  float[0] = value;
-  words[at] = format.FLOAT;
-  words[at + 1] = floatWords[0];
-  words[at + 2] = floatWords[1];
-  return at + 3;
+/** Copies elements until one is no number, which goes to `rest`. Returns where it stopped. */
+function copyNumbers(
+  array: readonly unknown[],
+  index: number,
+  end: number,
+  floats: Float64Array,
+  at: number,
+  rest: unknown[],
+): number {
+  for (; index < end; index++) {
+    const value = array[index];
+    if (typeof value !== "number") {
+      rest.push(value);
+      break;
+    }
+    floats[at++] = value;
+  }
+  return index;
 }
 
 /** Whether `value` fits in a word beside the bit that marks it. Negative zero does not. */

@@ -77,8 +77,8 @@ const head = (tag, count) => tag | count << format.COUNT_SHIFT;
 const DAMAGED = { name: "Error", message: /^Cannot decode a value: / };
 
 test("bytes that claim more than they hold are refused at once", () => {
-  const { ARRAY, NUMBERS, OBJECT, MAP, SET, LATIN1, UTF16, NEW_SHAPE, LONG_COUNT } = format;
-  for (const tag of [ARRAY, NUMBERS, OBJECT, MAP, SET, LATIN1, UTF16, NEW_SHAPE]) {
+  const { ARRAY, NUMBERS, OBJECT, MAP, SET, LATIN1, UTF16, NEW_SHAPE, FLOATS, LONG_COUNT } = format;
+  for (const tag of [ARRAY, NUMBERS, OBJECT, MAP, SET, LATIN1, UTF16, NEW_SHAPE, FLOATS]) {
     for (const count of [2 ** 31 - 1, 30e6, -1]) {
       assert.throws(() => decodeWords(head(tag, LONG_COUNT), count), DAMAGED);
     }

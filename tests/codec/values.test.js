@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import vm from "node:vm";
 import { decode } from "../../src/codec/decode.ts";
 import { encode, encodeArguments } from "../../src/codec/encode.ts";
-import { ATTACH_BYTES, MAX_DEPTH, MAX_RECURSION } from "../../src/codec/format.ts";
+import { ATTACH_BYTES, FLOATS, MAX_DEPTH, MAX_RECURSION, NUMBERS } from "../../src/codec/format.ts";
 import { avoidBufferWrite, copyBytes, Region } from "../../src/codec/region.ts";
 import { test } from "../support/test.js";
 import { assertArrives, deliver, patterned, roundTrip, store, WARM_REPEATS } from "./round_trip.js";
@@ -72,6 +72,27 @@ test("arrays keep their holes and named properties at any length", () => {
     assertArrives(dense);
     assertArrives(Object.assign(dense, { makesUpForTheHole: true }));
   }
+});
+
+test("long lists of numbers arrive exactly, whatever they hold and wherever they lie", () => {
+  const oddOnes = [7, 0.5, -0, NaN, 2 ** 30, "text", undefined];
+  for (const length of [15, 16, 17, 4096, 4097]) {
+    for (const step of [1, 0.25]) {
+      for (const [odd, at] of oddOnes.flatMap((odd) => [[odd, 0], [odd, 9], [odd, length - 1]])) {
+        const numbers = list(length, (index) => index === at ? odd : index * step - 3);
+        assertArrives([numbers, 1, [...numbers], numbers]);
+      }
+    }
+  }
+  const deep = list(MAX_RECURSION, () => 0).reduce((inner) => [inner], list(20, (n) => n / 8));
+
+  assertArrives(deep);
+});
+
+test("only a message that stays in the process has the tag that version 1 lacks", () => {
+  const tagOf = (portable) =>
+    store(encode(list(20, (n) => n / 8), "it", "", undefined, portable)).region.bytes[24];
+  assert.deepEqual([tagOf(false), tagOf(true)], [FLOATS, NUMBERS]);
 });
 
 test("a huge sparse array takes little room", () => {
@@ -285,7 +306,7 @@ test("a packet fills exactly its size, and can be moved and read again", () => {
 });
 
 test("copyBytes copies every bit and nothing more", () => {
-  for (const size of [0, 8, 248, 256, 264, 4096]) {
+  for (const size of [0, 8, 376, 384, 392, 4096]) {
     const from = new Region(patterned(size + 16).fill(0xff, 14, 16).buffer);
     const to = new Region(new SharedArrayBuffer(size + 24));
     copyBytes(from, 8, to, 16, size);
