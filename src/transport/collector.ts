@@ -19,7 +19,7 @@ const ASLEEP = 2;
 const SLICE_MS = 0.125;
 /** How long to spin when a processor is spare, and otherwise. */
 const LONG_SPIN_MS = 0.05;
-const SHORT_SPIN_MS = 0.002;
+const SHORT_SPIN_MS = 0.006;
 
 /** Microtasks from a result to the code that awaits it, which should not be kept behind a spin. */
 const HOPS = 4;
@@ -136,7 +136,7 @@ export class Collector {
       return false;
     }
     if (ring.backlog > 0) {
-      waker.endNaps(ring.backlog);
+      waker.endNaps(this.#processors);
       if (!this.#nudgeIsDue) {
         this.#nudgeIsDue = true;
         this.#hold?.cancel();

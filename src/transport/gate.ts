@@ -10,6 +10,8 @@
 // which finds it. Otherwise the pool sees PARKED and changes it, so the wait ends or never begins.
 // PARKS is compared only for equality, so its wrap is harmless.
 //
+// A doze is parking with the event loop stopped, for a short time. The pool cannot tell them apart.
+//
 // A nap is a short wait that ends by itself, so the pool counts a napping thread as awake. That
 // spares it a system call per task when tasks are too small to be worth a second thread.
 
@@ -50,9 +52,9 @@ export class Gate {
     return changeOf(this.#words, GATE, PARKED);
   }
 
-  /** The thread's step, after it has set NAPPING and looked for work. */
-  whileNapping(ms: number): void {
-    Atomics.wait(this.#words, GATE, NAPPING, ms);
+  /** The thread's step, after its last look, with its event loop stopped. False if it is woken. */
+  outlasts(state: number, ms: number): boolean {
+    return Atomics.wait(this.#words, GATE, state, ms) === "timed-out";
   }
 
   /** The pool's step: wakes the thread if it is in that state. */

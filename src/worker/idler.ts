@@ -4,28 +4,39 @@ import type { ThreadSide } from "../transport/thread_side.ts";
 
 /** Long enough to see the pool's thread wake up and answer. */
 const SPIN_MS = 0.06;
-
-/** One thread keeps up with the pool's on tasks shorter than this. */
+/** Tasks that are claimed this often, and this many, are a flood. One thread keeps up with it. */
 const TINY_TASK_MS = 0.004;
-const NAP_MS = 0.25;
-const LONGEST_NAP_MS = 4;
-/** Naps in a row that may find nothing. */
-const NAPS = 4;
+const FLOOD_TASKS = 16;
+/** The processor time that waking and parking take. */
+const WAKING_MS = 0.03;
+const NAP_MS = 1;
+/** Naps in a row that may see no flood. */
+const NAPS = 2;
+/** The longest that a nap or a doze keeps the thread's own timers and I/O waiting. */
+const LONGEST_BLOCK_MS = 4;
 
 /**
- * What a thread does between running out of work and parking. One that has a processor to itself
- * spins. Any other would take the processor of a thread with work to do, so it naps if tasks are
- * tiny, and parks at once if they are not.
+ * What a thread does between running out of work and parking.
+ *
+ * One that has a processor to itself spins. Any other would take the processor of a thread with work
+ * to do, so it naps, and stands by for as long as the others keep a flood of tiny tasks moving.
+ *
+ * Either then dozes if its last wait was short, since that takes less to wake from than parking.
  */
 export class Idler {
+  /** Whether the thread should wait again before it claims anything. */
+  standsBy = false;
   readonly #side: ThreadSide;
   readonly #clock: Clock;
   readonly #processors: number;
   readonly #spinner: Spinner;
-
-  #busySince = 0;
-
   #napsLeft = 0;
+  #idleSince = -Infinity;
+  #mayDoze = false;
+  /** When a flood was last looked for, and how far the ring had been claimed. */
+  #lookedAt = 0;
+  #claimed = 0;
+  #isFlooded = false;
 
   constructor(side: ThreadSide, clock: Clock, processors: number) {
     this.#side = side;
@@ -34,26 +45,58 @@ export class Idler {
     this.#spinner = new Spinner(clock, () => side.mayHaveWork());
   }
 
-  /** The thread has been woken from parking. */
+  /** The thread has been woken from parking or a doze. */
   woke(now: number): void {
     this.#spinner.woke(now);
-    this.#busySince = now;
-    this.#napsLeft = NAPS;
+    this.#seesFlood(now);
+    // If it now finds nothing, others are quicker than a wake-up, and the next would be in vain too.
+    this.#napsLeft = this.#spinner.waitsAreShort ? NAPS : 0;
+    this.#mayDoze = now - this.#idleSince < LONGEST_BLOCK_MS;
   }
 
   /** Waits a little, after running that many `tasks`. False if it is time to park. */
   linger(now: number, tasks: number): boolean {
     this.#spinner.begin(now);
-    const { rank } = this.#side;
+    if (tasks > 0) this.#idleSince = now;
+    const stoodBy = this.standsBy;
+    this.standsBy = false;
     // One processor is for the pool's own thread.
-    if (rank < this.#processors - 1) return this.#spinner.spin(SPIN_MS);
-    if (tasks > 0) {
-      this.#napsLeft = tasks > 1 && now - this.#busySince < (tasks + 4) * TINY_TASK_MS ? NAPS : 0;
-    }
-    if (!this.#spinner.waitsAreShort || this.#napsLeft === 0) return false;
+    const hasProcessor = this.#side.rank < this.#processors - 1;
+    return (hasProcessor ? this.#spinner.spin(SPIN_MS) : this.#nap(now, tasks, stoodBy)) ||
+      this.#doze();
+  }
+
+  #nap(now: number, tasks: number, stoodBy: boolean): boolean {
+    if (stoodBy || this.#seesFlood(now)) this.#napsLeft = NAPS;
+    else if (tasks > 0) this.#napsLeft = 0;
+    if (this.#napsLeft === 0) return false;
     this.#napsLeft--;
-    this.#side.nap(Math.min(NAP_MS * Math.max(rank, 1), LONGEST_NAP_MS));
-    this.#busySince = this.#clock.now();
+    const isWhole = this.#side.nap(
+      Math.min(NAP_MS * Math.max(this.#side.rank, 1), LONGEST_BLOCK_MS),
+    );
+    this.standsBy = this.#seesFlood(this.#clock.now()) && isWhole;
     return true;
+  }
+
+  #doze(): boolean {
+    if (!this.#mayDoze) return false;
+    this.#mayDoze = false;
+    if (this.#side.doze(LONGEST_BLOCK_MS)) this.woke(this.#clock.now());
+    return true;
+  }
+
+  /** Whether there is a flood. The last answer stands until there is enough to judge by. */
+  #seesFlood(now: number): boolean {
+    // A thread too many for the processors helps only with tasks that block, and costs a wake-up each.
+    const isExtra = this.#side.rank >= this.#processors;
+    const pace = isExtra ? Math.max(WAKING_MS / this.#processors, TINY_TASK_MS) : TINY_TASK_MS;
+    const tasks = this.#side.claimed - this.#claimed | 0;
+    const needed = (now - this.#lookedAt) / pace;
+    if (Math.max(tasks, needed) >= FLOOD_TASKS) {
+      this.#claimed = this.#claimed + tasks | 0;
+      this.#lookedAt = now;
+      this.#isFlooded = tasks >= needed;
+    }
+    return this.#isFlooded;
   }
 }

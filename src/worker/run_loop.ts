@@ -123,11 +123,13 @@ export class RunLoop implements TaskThread {
         this.#sinceIdle++;
         if (this.#clock.now() - this.#sliceBegan > SLICE_MS) return true;
       }
-      const claim = side.claim();
+      const claim = this.#idler.standsBy ? undefined : side.claim();
       if (claim !== undefined) {
-        const before = this.#active;
+        const before = this.#active++;
         this.#sinceIdle++;
-        this.#run(claim);
+        const loaded = this.#findLoaded(claim.functionId);
+        if (loaded === undefined) this.#loadAndRun(claim);
+        else new TaskRun(this, claim, loaded.definition).call(loaded.fn);
         // An async task gets a turn before the next is claimed, which also lets other threads share.
         if (this.#active > before && this.#active < concurrency) return true;
       } else if (side.isDismissed) {
@@ -146,14 +148,9 @@ export class RunLoop implements TaskThread {
     return false;
   }
 
-  #run(claim: Claim): void {
-    this.#active++;
-    let loaded = this.#lastLoaded;
-    if (loaded?.id !== claim.functionId) {
-      loaded = this.#lastLoaded = this.#functions.get(claim.functionId);
-    }
-    if (loaded !== undefined) new TaskRun(this, claim, loaded.definition).call(loaded.fn);
-    else this.#loadAndRun(claim);
+  #findLoaded(id: number): Loaded | undefined {
+    if (this.#lastLoaded?.id !== id) this.#lastLoaded = this.#functions.get(id);
+    return this.#lastLoaded;
   }
 
   #loadAndRun(claim: Claim): void {

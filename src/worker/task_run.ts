@@ -67,19 +67,19 @@ export class TaskRun implements TaskHost, StreamSink {
     this.#thread.taskEnded(false);
   }
 
+  // Each frame under a task is one more line for its errors to format, which is most of their cost.
   #enter(fn: TaskFunction, args: unknown[]): unknown {
     const context = new HostedContext(this);
     if (running.storage !== undefined) return this.#enterTracked(fn, context, args);
     running.only = context;
-    return this.#invoke(fn, context, args);
+    return this.#drain(context, fn.apply(context, args));
   }
 
   #enterTracked(fn: TaskFunction, context: TaskContext, args: unknown[]): unknown {
-    return running.storage!.run(context, () => this.#invoke(fn, context, args));
+    return running.storage!.run(context, () => this.#drain(context, fn.apply(context, args)));
   }
 
-  #invoke(fn: TaskFunction, context: TaskContext, args: unknown[]): unknown {
-    const returned = fn.apply(context, args);
+  #drain(context: TaskContext, returned: unknown): unknown {
     if ((this.#claim.flags & STREAMS) === 0) return returned;
     return drainInto(this, context, this.#definition.name, returned);
   }
