@@ -37,7 +37,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   readonly hooks: PoolHooks;
   readonly queue: JobQueue;
   readonly lifecycle: Lifecycle;
-  readonly side: PoolSide = new PoolSide(this);
+  readonly side: PoolSide;
   readonly collector: Collector;
   readonly staffing: Staffing;
   readonly roster: ThreadRoster;
@@ -58,6 +58,7 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   constructor(settings: PoolSettings, hooks: PoolHooks) {
     this.settings = settings;
     this.hooks = hooks;
+    this.side = new PoolSide(this, settings.clock);
     this.queue = settings.queue;
     this.delays = this.queue instanceof BoundedQueue && this.queue.delays;
     this.lifecycle = new Lifecycle(settings.clock);

@@ -17,7 +17,7 @@ import type { PoolSettings } from "./pool_settings.ts";
 import { AbortPolicy } from "./rejection_policies.ts";
 import type { ThreadPoolExecutor } from "./thread_pool_executor.ts";
 
-/** While the ring is full, a caller that never yields collects after this many submits. */
+/** While the ring is full, a caller that never yields collects after this many submits, or KiB. */
 const SUBMITS_PER_COLLECT = 256;
 
 /** The way into a pool: it copies a job's arguments, has it admitted, or has it wait or be refused. */
@@ -73,7 +73,7 @@ export class PoolEngine implements Engine {
       job.owner = this;
       if (!admit(core, job, this.#capture(job))) this.#refuse(job);
     } else this.#submitWithExtras(job);
-    if (++this.#submits === SUBMITS_PER_COLLECT) {
+    if ((this.#submits += 1 + (job.size >>> 10)) >= SUBMITS_PER_COLLECT) {
       this.#submits = 0;
       if (core.side.isCrowded) core.side.collect();
     }

@@ -14,6 +14,8 @@ export function startThread(
 ): Thread {
   const url = settings.workerUrl ?? unbundled(request.entry);
   const name = threadName(settings, request);
+  // The listeners outlive the start, and must not keep the shared buffers in its data alive.
+  const { onRing, onExit } = request;
   const { port1: port, port2: innerPort } = new MessageChannel();
   const { port1: lifeline, port2: innerLifeline } = new MessageChannel();
   const exit: { exitCode?: number; cause?: unknown } = {};
@@ -22,7 +24,7 @@ export function startThread(
   let ended = false;
 
   function onSignal(signal: Signal): void {
-    if (signal === RING) request.onRing();
+    if (signal === RING) onRing();
     else if (signal === CONNECTED) connected = true;
     else Object.assign(exit, signal);
   }
@@ -40,7 +42,7 @@ export function startThread(
     try {
       for (let left; (left = receiveMessageOnPort(lifeline));) onSignal(left.message);
       if (!connected && !terminated) exit.cause ??= notAnEntry(url);
-      request.onExit(exit);
+      onExit(exit);
     } finally {
       closePorts();
     }

@@ -1,4 +1,5 @@
 import { workerData } from "node:worker_threads";
+import { preferAttachedStrings } from "../codec/encode.ts";
 import { avoidBufferWrite } from "../codec/region.ts";
 import { denoControls } from "./deno_inside.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
@@ -9,6 +10,7 @@ import { CONNECTED, RING, START_KEY, type StartData, type ThreadStart } from "./
 
 // Both sides of a pool load this module.
 if (RUNTIME === "Deno") avoidBufferWrite();
+if (RUNTIME !== "Node") preferAttachedStrings();
 
 /**
  * Calls `run` if this is a pool's thread that no copy of the library has entered yet. Anywhere

@@ -5,6 +5,8 @@
 //
 // The system commits a page of either only when it is first touched.
 
+import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
+
 /** Words that two threads write stay this far apart: two cache lines, which are fetched as a pair. */
 const APART = 32;
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
@@ -23,8 +25,11 @@ export const IN_SLOT = 0;
 export const IN_PARCEL = -1;
 /** How far a stream may run. */
 export const CREDIT = 5;
+/** The id of the attachments in the table of shared buffers. */
+export const SHARED = 6;
+export const NOT_SHARED = 0;
 /** Small arguments start here, and a small result follows them. */
-export const BODY = 6;
+export const BODY = 8;
 const SLOT_WORDS = 32;
 export const BODY_BYTES = (SLOT_WORDS - BODY) * WORD_BYTES;
 export const FLAG_BITS = 5;
@@ -46,6 +51,7 @@ export const RING_SLOTS = 1 << RING_BITS;
 export const ARENA_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;
 export const PAGE_BYTES = 264 * 1024;
 export const PAGES = 128;
+
 export const FUNCTIONS_START_BYTE = ARENA_START_BYTE + PAGES * PAGE_BYTES;
 export const POOL_BYTES = FUNCTIONS_START_BYTE + 1024 * 1024;
 
@@ -64,11 +70,13 @@ export const PARCELS_POSTED = MAILED + 3;
 /** How many records the thread has sent, and how many bytes of outbox they took. It writes both. */
 export const RECORDS_SENT = MAILED + APART;
 export const BYTES_SENT = RECORDS_SENT + 1;
+/** How many parcels the thread has read. It writes it. */
+export const PARCELS_READ = RECORDS_SENT + 2;
 /** How many bytes of outbox, and how many records, the pool has read. It writes both. */
 export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;
 export const OUTBOX_START_BYTE = (BYTES_READ + APART) * WORD_BYTES;
-export const OUTBOX_BYTES = 1024 * 1024;
+export const OUTBOX_BYTES = 2 * LARGEST_BLOCK_BYTES;
 const MAILBOX = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;
 
 export function threadBytes(mailboxSlots: number): number {

@@ -20,6 +20,14 @@ export interface ThreadSettings {
   readonly teardown: PackedCall | undefined;
 }
 
+/** Shared buffers that every thread holds, by id: see shared_table.ts. */
+export type SharedEntries = [id: number, buffers: SharedArrayBuffer[]][];
+
+export interface SharedChange {
+  readonly added: SharedEntries;
+  readonly withdrawn: number[];
+}
+
 /** A thread's start data. */
 export interface ThreadStart extends ThreadSettings {
   /** Marks the slots that the thread claims. No other has it until this one has ended. */
@@ -28,12 +36,15 @@ export interface ThreadStart extends ThreadSettings {
   readonly threadMemory: SharedArrayBuffer;
   /** The `clockOrigin` of the pool's thread. */
   readonly clockOrigin: number;
+  readonly shared: SharedEntries;
 }
 
 /** What a mailed task needs besides its slot. It is posted before the slot is offered. */
 export interface Parcel {
   readonly ticket: number;
-  readonly definition: Definition | undefined;
-  readonly bytes: ArrayBuffer | undefined;
-  readonly attached: unknown[] | undefined;
+  readonly definition?: Definition | undefined;
+  readonly bytes?: ArrayBuffer | undefined;
+  readonly attached?: unknown[] | undefined;
+  /** A parcel with this belongs to no task. */
+  readonly change?: SharedChange;
 }

@@ -4,6 +4,7 @@
 
 import { decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
+import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 import { Region } from "../codec/region.ts";
 import type { Channel } from "../thread/thread.ts";
 import {
@@ -41,7 +42,8 @@ const SIZE = 3;
 /** Two words: a float. */
 const DETAIL = 4;
 const HEADER_BYTES = 24;
-const LARGEST_IN_RING = OUTBOX_BYTES / 3;
+/** A reader that keeps up lets the thread keep to this much of the ring, and leave the rest uncommitted. */
+const USUAL_BYTES = 1024 * 1024;
 
 interface PostedRecord {
   kind: number;
@@ -104,8 +106,8 @@ export class OutboxWriter {
     const { words, floats } = this.#memory;
     const size = packet === undefined ? 0 : packet.size;
     const length = HEADER_BYTES + size;
-    const skipped = length > bytesToEnd(this.#sent) ? bytesToEnd(this.#sent) : 0;
-    if (size > LARGEST_IN_RING || !this.#hasRoom(skipped + length)) return false;
+    const skipped = this.#wraps(length) ? bytesToEnd(this.#sent) : 0;
+    if (length > LARGEST_BLOCK_BYTES || !this.#hasRoom(skipped + length)) return false;
     if (skipped > 0) words[(offsetAt(this.#sent) >>> 2) + KIND] = WRAP;
     const offset = offsetAt(this.#sent + skipped);
     const header = offset >>> 2;
@@ -117,6 +119,15 @@ export class OutboxWriter {
     packet?.copyTo(this.#memory, offset + HEADER_BYTES);
     Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
     return true;
+  }
+
+  /** Whether a record of that length goes at the start of the ring. */
+  #wraps(length: number): boolean {
+    const room = bytesToEnd(this.#sent);
+    if (length > room) return true;
+    // Whatever is unread stays, and all before it is free.
+    const needed = Math.max(length, USUAL_BYTES);
+    return OUTBOX_BYTES - room >= needed && this.#hasRoom(room + needed);
   }
 
   #hasRoom(length: number): boolean {

@@ -1,17 +1,19 @@
 import type { Packet } from "../codec/encode.ts";
+import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 import { Region } from "../codec/region.ts";
-import { clockOrigin } from "../task/clock.ts";
+import { type Clock, clockOrigin } from "../task/clock.ts";
 import { type Job, REPEATS } from "../task/job.ts";
 import { dropArguments, ownsBuffer, rescueArguments } from "../task/job_arguments.ts";
 import { REPORTS_PROGRESS, STREAMS, TIMED } from "../task/task_flags.ts";
 import type { Thread } from "../thread/thread.ts";
 import { Arena } from "./arena.ts";
 import { FunctionTable, NOT_IN_TABLE } from "./function_table.ts";
-import { IN_PARCEL, PAGE_BYTES, POOL_BYTES, RING_SLOTS, threadBytes } from "./layout.ts";
+import { IN_PARCEL, NOT_SHARED, POOL_BYTES, RING_SLOTS, SHARED, threadBytes } from "./layout.ts";
 import type { ThreadSettings, ThreadStart } from "./messages.ts";
 import { decodeOrMark, ENDED, PROGRESS, RESULT, STARTED, Undecodable, YIELDED } from "./outbox.ts";
 import type { PoolSlot } from "./pool_slot.ts";
 import { Ring } from "./ring.ts";
+import { SharedTable } from "./shared_table.ts";
 import { ABANDONED, DONE, idOf, phaseOf, resultBytesOf, RUNNING, threw } from "./slot.ts";
 import { ThreadLink } from "./thread_link.ts";
 import { Waker } from "./waker.ts";
@@ -28,6 +30,8 @@ export interface PoolEvents {
   collected(): void;
 }
 
+/** Arguments are copied quicker through memory that is still in the processor's cache. */
+const CACHED_BYTES = 256 * 1024;
 /** Tasks that send records while they run. */
 const TALKS = STREAMS | REPORTS_PROGRESS | TIMED;
 
@@ -40,6 +44,7 @@ export class PoolSide {
   outstanding = 0;
   readonly #arena = new Arena();
   readonly #functions = new FunctionTable(this.memory);
+  readonly #shared: SharedTable;
   readonly #events: PoolEvents;
   /** By id. A thread keeps its id until it has ended. */
   readonly #links: (ThreadLink | undefined)[] = [];
@@ -49,13 +54,14 @@ export class PoolSide {
   readonly #news: PoolSlot[] = [];
   #collecting = false;
 
-  constructor(events: PoolEvents) {
+  constructor(events: PoolEvents, clock: Clock) {
+    this.#shared = new SharedTable(this.ring, this.waker.links, clock);
     this.#events = events;
   }
 
-  /** Whether so many slots are in use that collecting would let more jobs into the ring. */
+  /** Whether so much is in use that collecting would let more jobs into the ring, or reuse memory. */
   get isCrowded(): boolean {
-    return this.outstanding > RING_SLOTS / 2 || this.#arena.isFull;
+    return this.outstanding > RING_SLOTS / 2 || this.#arena.held > CACHED_BYTES;
   }
 
   /** Starts a thread, through `start`, and links it to the pool. */
@@ -64,7 +70,14 @@ export class PoolSide {
     const id = free < 0 ? this.#links.length : free;
     const threadMemory = new SharedArrayBuffer(threadBytes(settings.concurrency));
     const poolMemory = this.memory.buffer as SharedArrayBuffer;
-    const thread = start({ ...settings, id, poolMemory, threadMemory, clockOrigin: clockOrigin() });
+    const thread = start({
+      ...settings,
+      id,
+      poolMemory,
+      threadMemory,
+      clockOrigin: clockOrigin(),
+      shared: this.#shared.contents(),
+    });
     const link = this.#links[id] = new ThreadLink(id, threadMemory, thread);
     this.waker.add(link);
     return link;
@@ -95,15 +108,19 @@ export class PoolSide {
   /** Offers a job to any free thread. False if it does not fit the ring, and must be mailed or wait. */
   publish(job: Job, packet?: Packet): boolean {
     // With most slots held by running tasks, the search for a free one would cost more than mail.
-    if (job.extras?.attachments !== undefined || this.#taken.length > RING_SLOTS / 2) return false;
+    if (this.#taken.length > RING_SLOTS / 2) return false;
     const slot = this.ring.vacancy();
     if (slot === undefined) return false;
+    const attachments = job.extras?.attachments;
+    const sharedId = attachments === undefined ? NOT_SHARED : this.#shared.idOf(attachments.values);
+    if (attachments !== undefined && sharedId === NOT_SHARED) return false;
     const functionId = this.#functions.idOf(job.target);
     if (
       functionId === NOT_IN_TABLE || !slot.fill(job, functionId, this.#arena, this.memory, packet)
     ) {
       return false;
     }
+    slot.words[slot.base + SHARED] = sharedId;
     slot.hold(job);
     this.ring.offer(slot);
     this.waker.cover(++this.outstanding);
@@ -131,6 +148,8 @@ export class PoolSide {
     this.#taken.push(slot);
     link.offer(slot);
     this.outstanding++;
+    const attached = job.extras?.attachments?.values;
+    if (attached !== undefined) this.#shared.mailed(attached);
   }
 
   #post(job: Job, link: ThreadLink, slot: PoolSlot, functionId: number): void {
@@ -329,5 +348,5 @@ function applyRecord(slot: PoolSlot, kind: number, detail: number, value: unknow
 /** Whether mailing the job gives its arguments away, so that it could not be sent a second time. */
 export function movesMemory(job: Job): boolean {
   if ((job.flags & REPEATS) !== 0) return false;
-  return job.size > PAGE_BYTES || (job.extras?.attachments?.transfer.length ?? 0) > 0;
+  return job.size > LARGEST_BLOCK_BYTES || (job.extras?.attachments?.transfer.length ?? 0) > 0;
 }

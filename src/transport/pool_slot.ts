@@ -78,7 +78,7 @@ export class PoolSlot extends Slot {
 
   /** Lets the slot and its arguments' memory be used again. */
   free(arena: Arena): void {
-    if (this.at > IN_SLOT) arena.free(this.at);
+    if (this.at > IN_SLOT) arena.free(this.at, this.words[this.base + ARGUMENT_BYTES]);
     this.isHeld = false;
   }
 

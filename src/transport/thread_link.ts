@@ -6,11 +6,12 @@ import {
   MAILBOX_USED,
   MAILED,
   PARCELS_POSTED,
+  PARCELS_READ,
   RANK,
   RING_SLOTS,
   STATE,
 } from "./layout.ts";
-import type { Parcel } from "./messages.ts";
+import type { Parcel, SharedChange } from "./messages.ts";
 import { OutboxReader } from "./outbox.ts";
 import { PoolSlot } from "./pool_slot.ts";
 import { ID_MASK, readyState } from "./slot.ts";
@@ -33,6 +34,9 @@ export class ThreadLink {
   readonly #memory: Region;
   readonly #mailbox: PoolSlot[] = [];
   #mailed = 0;
+  #posted = 0;
+  /** The count of parcels up to the last that withdrew shared buffers, until it has been read. */
+  #withdrawal: number | undefined = undefined;
 
   constructor(id: number, memory: SharedArrayBuffer, thread: Thread) {
     this.id = id;
@@ -62,7 +66,7 @@ export class ThreadLink {
   /** Posts what the next task to be offered needs besides its slot. */
   post(contents: Omit<Parcel, "ticket">, transfer: readonly object[]): void {
     this.thread.post({ ticket: this.#mailed + 1 & ID_MASK, ...contents }, transfer);
-    Atomics.add(this.#memory.words, PARCELS_POSTED, 1);
+    Atomics.store(this.#memory.words, PARCELS_POSTED, this.#posted = this.#posted + 1 | 0);
   }
 
   /** Shows the thread the slot that `vacancy` gave. */
@@ -70,6 +74,24 @@ export class ThreadLink {
     this.#mailed = this.#mailed + 1 & ID_MASK;
     Atomics.store(slot.words, slot.base + STATE, slot.seen = readyState(this.#mailed));
     this.#signal(this.#mailed);
+  }
+
+  /** Mails a parcel that has no slot. False if the channel refuses it. */
+  announce(change: SharedChange): boolean {
+    try {
+      this.post({ change }, []);
+    } catch {
+      return false;
+    }
+    if (change.withdrawn.length > 0) this.#withdrawal = this.#posted;
+    this.#signal(this.#mailed = this.#mailed + 1 & ID_MASK);
+    return true;
+  }
+
+  get hasReadWithdrawals(): boolean {
+    const read = Atomics.load(this.#memory.words, PARCELS_READ);
+    if ((read - (this.#withdrawal ?? read) | 0) >= 0) this.#withdrawal = undefined;
+    return this.#withdrawal === undefined;
   }
 
   /** Tells the thread to claim no more, and to end. */

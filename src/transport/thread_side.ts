@@ -6,7 +6,7 @@ import { UNWANTED } from "../task/task_flags.ts";
 import type { Channel } from "../thread/thread.ts";
 import { mustRing } from "./bell.ts";
 import { readDefinition } from "./function_table.ts";
-import { AWAKE, Gate, LEAVING, NAPPING } from "./gate.ts";
+import { AWAKE, Gate, LEAVING, NAPPING, PARKED } from "./gate.ts";
 import {
   ARGUMENT_BYTES,
   ARGUMENTS_AT,
@@ -23,16 +23,20 @@ import {
   lapAt,
   MAILBOX_USED,
   MAILED,
+  NOT_SHARED,
   PARCELS_POSTED,
+  PARCELS_READ,
   RANK,
   RING_SLOTS,
   SCANNED,
+  SHARED,
   slotAt,
   slotBase,
   STATE,
 } from "./layout.ts";
-import type { Parcel, ThreadStart } from "./messages.ts";
+import type { Parcel, SharedChange, ThreadStart } from "./messages.ts";
 import { OutboxWriter, RESULT, SET_UP } from "./outbox.ts";
+
 import { changeOf, claim, ID_MASK, idOf, phaseOf, READY, readyState, Slot } from "./slot.ts";
 
 /** It bounds both their memory and the time that the pool spends on one batch of them. */
@@ -45,10 +49,10 @@ export class Claim {
   readonly position: number | undefined;
   readonly functionId: number;
   readonly flags: number;
-  /** It is let go when the arguments have been read. */
-  parcel: Parcel | undefined;
+  /** What it needs besides its slot. It is let go when the arguments have been read. */
+  parcel: Omit<Parcel, "ticket"> | undefined;
 
-  constructor(slot: Slot, position: number | undefined, parcel: Parcel | undefined) {
+  constructor(slot: Slot, position: number | undefined, parcel: Claim["parcel"]) {
     const call = slot.words[slot.base + CALL];
     this.slot = slot;
     this.position = position;
@@ -71,6 +75,7 @@ export class ThreadSide {
   readonly #channel: Channel & { ring(): void };
   readonly #gate: Gate;
   readonly #outbox: OutboxWriter;
+  readonly #shared: Map<number, SharedArrayBuffer[]>;
   #claimsLeft: number;
   #position: number;
   /** The count of mail when the mailbox was last found empty. */
@@ -87,6 +92,8 @@ export class ThreadSide {
     this.#channel = channel;
     this.#gate = new Gate(this.#own.words);
     this.#outbox = new OutboxWriter(this.#own, channel);
+    // The start data would otherwise keep these buffers for as long as the thread lives.
+    this.#shared = new Map(start.shared.splice(0));
     this.#claimsLeft = start.quota;
     this.#position = Atomics.load(this.#pool.words, SCANNED);
   }
@@ -99,6 +106,11 @@ export class ThreadSide {
   /** This thread's place in the order in which the pool wakes threads. */
   get rank(): number {
     return this.#own.words[RANK];
+  }
+
+  /** About how far threads have claimed in the ring. */
+  get claimed(): number {
+    return this.#pool.words[CLAIMED];
   }
 
   /** Tells the pool that the thread is set up. */
@@ -136,7 +148,9 @@ export class ThreadSide {
         if (claim(words, base, readyState(position), this.#id)) {
           words[CLAIMED] = this.#position = position + 1 | 0;
           this.#claimsLeft--;
-          return new Claim(new Slot(this.#pool, slotAt(position)), position, undefined);
+          const id = words[base + SHARED];
+          const parcel = id === NOT_SHARED ? undefined : { attached: this.#shared.get(id) };
+          return new Claim(new Slot(this.#pool, slotAt(position)), position, parcel);
         }
         const ahead = words[CLAIMED] - position | 0;
         this.#position = position + (ahead > 0 && ahead <= RING_SLOTS ? ahead : 1) | 0;
@@ -186,14 +200,20 @@ export class ThreadSide {
     ) {
       if (this.#parcel === undefined) {
         this.#parcel = this.#channel.receive() as Parcel;
-        this.#parcelsRead = this.#parcelsRead + 1 | 0;
+        Atomics.store(this.#own.words, PARCELS_READ, this.#parcelsRead = this.#parcelsRead + 1 | 0);
       }
       const parcel = this.#parcel;
       if (isBefore(ticket, parcel.ticket)) break;
       this.#parcel = undefined;
-      if (parcel.ticket === ticket) return parcel;
+      if (parcel.change !== undefined) this.#apply(parcel.change);
+      else if (parcel.ticket === ticket) return parcel;
     }
     return undefined;
+  }
+
+  #apply({ added, withdrawn }: SharedChange): void {
+    for (const [id, buffers] of added) this.#shared.set(id, buffers);
+    for (const id of withdrawn) this.#shared.delete(id);
   }
 
   definitionOf({ functionId, parcel }: Claim): Definition {
@@ -257,11 +277,24 @@ export class ThreadSide {
     while (!claimed.slot.isInterrupted() && this.#outbox.waitForReader(MOST_UNREAD));
   }
 
-  /** Sleeps for at most `ms`, with the event loop stopped. */
-  nap(ms: number): void {
+  /**
+   * Sleeps for `ms`, with the event loop stopped, whatever the ring holds. False if mail or the pool
+   * cut it short.
+   */
+  nap(ms: number): boolean {
     this.#gate.set(NAPPING);
-    if (!this.mayHaveWork()) this.#gate.whileNapping(ms);
+    const isWhole = Atomics.load(this.#own.words, MAILED) === this.#mailSeen &&
+      this.#gate.outlasts(NAPPING, ms);
     this.#gate.set(AWAKE);
+    return isWhole;
+  }
+
+  /** Sleeps for at most `ms`, with the event loop stopped. True if there may be work. */
+  doze(ms: number): boolean {
+    this.#gate.announceParking(this.#pool.words);
+    const isWoken = this.mayHaveWork() || !this.#gate.outlasts(PARKED, ms);
+    this.unpark();
+    return isWoken;
   }
 
   /**

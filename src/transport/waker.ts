@@ -8,8 +8,10 @@ import type { ThreadLink } from "./thread_link.ts";
  * order, so a light load keeps to the first and the last can time out. gate.ts has the protocol.
  */
 export class Waker {
+  /** The threads that may yet claim a job, in the order in which they are woken. */
+  readonly links: ThreadLink[] = [];
   readonly #words: Int32Array;
-  readonly #links: ThreadLink[] = [];
+
   #parks = 0;
   /** How many of the links have been looked at since a thread last parked, and how many are awake. */
   #looked = 0;
@@ -20,18 +22,18 @@ export class Waker {
   }
 
   get threads(): number {
-    return this.#links.length;
+    return this.links.length;
   }
 
   add(link: ThreadLink): void {
-    link.rank = this.#links.push(link) - 1;
+    link.rank = this.links.push(link) - 1;
   }
 
   remove(link: ThreadLink): void {
-    const index = this.#links.indexOf(link);
+    const index = this.links.indexOf(link);
     if (index < 0) return;
-    this.#links.splice(index, 1);
-    for (let rank = index; rank < this.#links.length; rank++) this.#links[rank].rank = rank;
+    this.links.splice(index, 1);
+    for (let rank = index; rank < this.links.length; rank++) this.links[rank].rank = rank;
     this.#looked = this.#awake = 0;
   }
 
@@ -42,22 +44,23 @@ export class Waker {
       this.#parks = parks;
       this.#looked = this.#awake = 0;
     }
-    while (this.#awake < jobs && this.#looked < this.#links.length) {
-      const { gate } = this.#links[this.#looked++];
+    while (this.#awake < jobs && this.#looked < this.links.length) {
+      const { gate } = this.links[this.#looked++];
       const state = gate.load();
       if (state === PARKED) gate.wakeFrom(PARKED);
       if (state !== STARTING) this.#awake++;
     }
   }
 
-  /** Cuts short the naps of up to `count` threads. */
+  /** Cuts short the naps of the first `count` threads. */
   endNaps(count: number): void {
-    for (const { gate } of this.#links) {
-      if (gate.load() === NAPPING && gate.wakeFrom(NAPPING) && --count === 0) return;
+    for (let rank = 0; rank < count && rank < this.links.length; rank++) {
+      const { gate } = this.links[rank];
+      if (gate.load() === NAPPING) gate.wakeFrom(NAPPING);
     }
   }
 
   wakeAll(): void {
-    for (const { gate } of this.#links) gate.wake();
+    for (const { gate } of this.links) gate.wake();
   }
 }

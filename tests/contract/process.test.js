@@ -22,6 +22,9 @@ test("an unused pool starts no thread, and an idle one does not spin", () =>
 test("cancelling 100,000 scheduled tasks empties the queue at once and frees them", () =>
   assertPrints("cancelled", "freed while RUNNING\n", { flags: EXPOSE_GC }));
 
+test("a shared buffer that many tasks have used is let go while the pool lives", () =>
+  assertPrints("sharedBuffer", "5005\nfreed while RUNNING\n", { flags: EXPOSE_GC }));
+
 test("a failure that nobody reads is printed once, and does not crash the process", async () => {
   const { code, stderr } = await runScript(fixture("programs.js"), ["failures"]);
   assert.equal(code, 0, stderr);

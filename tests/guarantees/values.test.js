@@ -7,7 +7,7 @@ import {
   PriorityBlockingQueue,
   registerErrorClass,
 } from "@threadpool/executor";
-import { ATTACH_BYTES } from "../../src/codec/format.ts";
+import { ATTACH_BYTES, LARGEST_BLOCK_BYTES } from "../../src/codec/format.ts";
 import {
   BODY_BYTES,
   OUTBOX_BYTES,
@@ -21,14 +21,14 @@ import { test } from "../support/test.js";
 import { failureOf, occupy, runProgram, tasks } from "./fixtures/setting.js";
 import { isMade, make, QuotaError } from "./fixtures/tasks.js";
 
-/** The sizes at which a value changes its route. Text stays in the message at any size. */
+/** The sizes at which a value changes its route.  Pieces stay in the message at any size. */
 const THRESHOLDS = [
   ["a slot", BODY_BYTES, ["text", "bytes"]],
   ["a share of a chunk", 4096, ["text", "bytes"]],
   ["a chunk", 32 * 1024, ["text", "bytes"]],
-  ["an attachment", ATTACH_BYTES, ["bytes"]],
-  ["an arena page", PAGE_BYTES, ["text"]],
-  ["an outbox record", Math.floor(OUTBOX_BYTES / 3), ["text"]],
+  ["an attachment", ATTACH_BYTES, ["text", "bytes"]],
+  ["an arena page", PAGE_BYTES, ["pieces"]],
+  ["a block of shared memory", LARGEST_BLOCK_BYTES, ["pieces"]],
 ];
 
 /** Messages are padded to 8 bytes, and what surrounds the value here takes less than 100. */
@@ -72,12 +72,16 @@ for (const [queue, Queue] of [["FIFO"], ["priority", PriorityBlockingQueue]]) {
 
 poolTest("more waiting arguments than the ring or the arena holds arrive in order", async (own) => {
   const pool = own(single());
-  for (const [count, length] of [[RING_SLOTS * 2 + 1, 200], [PAGES + 8, PAGE_BYTES - 100]]) {
+  const loads = [[RING_SLOTS * 2 + 1, 200], [PAGES + 8, PAGE_BYTES - 100], [
+    PAGES / 2,
+    PAGE_BYTES * 2.5,
+  ]];
+  for (const [count, length] of loads) {
     const release = await occupy(pool);
     const order = [];
     const all = Array.from({ length: count }, async (_, salt) => {
-      const value = await pool.submit(tasks.echo(make("text", length, salt)));
-      assert(isMade(value, "text", length, salt));
+      const value = await pool.submit(tasks.echo(make("pieces", length, salt)));
+      assert(isMade(value, "pieces", length, salt));
       order.push(salt);
     });
     release();
@@ -90,13 +94,15 @@ poolTest("a cancelled task keeps its arguments when others have used their memor
   const pool = own(single());
   const release = await occupy(pool);
   const lengths = [8, PAGE_BYTES - 100];
-  const cancelled = lengths.map((length) => pool.submit(tasks.echo(make("text", length, "kept"))));
+  const cancelled = lengths.map((length) =>
+    pool.submit(tasks.echo(make("pieces", length, "kept")))
+  );
   for (const future of cancelled) future.cancel();
   release();
-  await pool.submit(tasks.echo(make("text", PAGE_BYTES - 100, "other")));
+  await pool.submit(tasks.echo(make("pieces", PAGE_BYTES - 100, "other")));
   await pool.invokeAll(Array.from({ length: RING_SLOTS }, () => tasks.echo("other")));
   for (const [index, { callable }] of cancelled.entries()) {
-    assert(isMade(await pool.submit(callable), "text", lengths[index], "kept"));
+    assert(isMade(await pool.submit(callable), "pieces", lengths[index], "kept"));
   }
 });
 
@@ -104,15 +110,15 @@ poolTest("more results than the outbox holds arrive after the caller has blocked
   const latch = newLatch();
   const pool = own(single({ threadSetup: tasks.keep(latch) }));
   await pool.ready();
-  const length = OUTBOX_BYTES / 4;
+  const length = OUTBOX_BYTES / 5;
   for (let lap = 1; lap <= 3; lap++) {
     const futures = Array.from(
       { length: 10 },
-      (_, n) => pool.submit(tasks.make("text", length, n)),
+      (_, n) => pool.submit(tasks.make("pieces", length, n)),
     );
     pool.execute(tasks.arriveAtKept());
     blockUntilArrived(latch, lap);
-    for (const [n, future] of futures.entries()) assert(isMade(await future, "text", length, n));
+    for (const [n, future] of futures.entries()) assert(isMade(await future, "pieces", length, n));
   }
 });
 

@@ -16,6 +16,8 @@ import { walk } from "./walk.js";
 const TASKS = ["a", "b", "c", "d"];
 const TARGET = newTarget({ name: "task", source: "() => {}" });
 
+const SHARED = [new SharedArrayBuffer(8)];
+
 /** The pool's event loop: for each thread, a bit for a ring and a bit for its exit. */
 const INBOX = "inbox";
 const rangBit = (id) => 1 << 2 * id;
@@ -133,7 +135,7 @@ class PoolActor {
 
   #open() {
     const { protocol, scenario } = this.world;
-    this.side = new protocol.PoolSide(this);
+    this.side = new protocol.PoolSide(this, this.clock);
     this.collector = new protocol.Collector(this.side, this.clock, 1, () => {});
     if (scenario.firstPosition !== undefined) this.#skipTo(scenario.firstPosition);
     for (let count = 0; count < scenario.threads; count++) this.startThread();
@@ -221,8 +223,9 @@ class PoolActor {
     const job = this.jobs[name] = new Job(new Call(TARGET, this.world.argumentsOf(name)));
     job.label = name;
     keepPacket(job, captureArguments(job));
-    const { parcel, talks } = this.world.traitsOf(name);
+    const { parcel, shares, talks } = this.world.traitsOf(name);
     if (parcel) job.extend().attachments = { values: [name], transfer: [], bytes: 0 };
+    if (shares) job.extend().attachments = { values: SHARED, transfer: [], bytes: 0 };
     if (talks) {
       job.flags |= REPORTS_PROGRESS;
       job.extend().onProgress = () => job.wasHeard = true;
@@ -260,6 +263,18 @@ class PoolActor {
     });
     this.links.push(link);
     this.serving.push(link);
+  }
+
+  /** Has the table see the shared buffer often enough to give it to every thread. */
+  share() {
+    for (let count = 0; count <= this.serving.length; count++) this.side._shared.mailed(SHARED);
+  }
+
+  /** Lets time pass, twice over, for the table of shared buffers. */
+  sweep() {
+    this.side.observeClaims();
+    this.side._shared._sweep();
+    this.side._shared._sweep();
   }
 
   /** Takes the task back, or else interrupts it. */
@@ -391,7 +406,7 @@ class ThreadActor {
 
   nap() {
     this.side.nap(1);
-    return "park";
+    return this.side.doze(1) ? "look" : "park";
   }
 
   park() {
@@ -424,7 +439,12 @@ class ThreadActor {
     const name = this.task = TASKS[args[0]];
     const traits = world.traitsOf(name);
     assert.deepEqual(args, world.argumentsOf(name), "A task has wrong arguments");
-    assert.deepEqual(attached, traits.parcel && [name], `Task ${name} has a wrong parcel`);
+    // A message is kept as JSON, which makes an empty object of a buffer.
+    assert.deepEqual(
+      attached,
+      traits.shares ? [{}] : traits.parcel && [name],
+      `Task ${name} has a wrong parcel`,
+    );
     const fate = touch(GHOST, "exchange", `fate of ${name}`, RAN);
     assert.notEqual(fate, RAN, `Task ${name} runs twice`);
     assert.notEqual(fate, WITHDRAWN, `Task ${name} runs though it was taken back`);

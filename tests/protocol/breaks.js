@@ -131,6 +131,18 @@ export const breaks = [
     apply: ({ Slot }) => stub(Slot, "wakeWatchers"),
   },
   {
+    flaw: "withdrawing a buffer that an unclaimed task holds",
+    scenario: "shared",
+    symptom: /^Cannot decode|^Task a has a wrong parcel/,
+    apply: ({ SharedTable }) =>
+      replace(SharedTable.prototype, "idOf", (idOf) =>
+        function (attached) {
+          const id = idOf.call(this, attached);
+          for (const entry of this._entries) entry.position--;
+          return id;
+        }),
+  },
+  {
     flaw: "finishing without compare-and-swap",
     scenario: "abandon",
     symptom: /^A killed thread goes on|^Task a is lost though done/,

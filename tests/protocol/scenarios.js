@@ -1,7 +1,7 @@
 // What the pool does in each walk. After the last line of a script, it waits for every result.
 //
 // threads      how many are set up when the script begins. All are parked but the first `awake`.
-// naps         threads nap before they park
+// naps         threads nap and doze before they park
 // interrupts   tasks look for an interrupt before they return
 // ringBits     the ring has 2 ** ringBits slots, from `firstPosition`
 // tasks        by name, how a task differs from one that returns at once:
@@ -11,6 +11,7 @@
 //   isAsync          it returns after its thread has parked
 //   large            its arguments and its result do not fit a slot
 //   parcel           it has attachments, so it is mailed
+//   shares           it holds a shared buffer
 // outcomes     each way in which a task settles in some ordering, which shows that the race was run
 
 const submit = (name) => (pool) => pool.submit(name);
@@ -24,6 +25,8 @@ const retire = (id) => (pool) => pool.retire(id);
 const giveUp = (id) => (pool) => pool.giveUp(id);
 const doom = (id) => (pool) => pool.doom(id);
 const pin = (pool) => pool.pin();
+const share = (pool) => pool.share();
+const sweep = (pool) => pool.sweep();
 const startThread = (pool) => pool.startThread();
 
 const BOTH_RETURN = ["a returned", "b returned"];
@@ -49,6 +52,14 @@ export const scenarios = {
     tasks: { a: { needs: "b" } },
     script: [submit("a"), submit("b")],
     outcomes: BOTH_RETURN,
+  },
+  shared: {
+    promise: "a thread has the shared buffer of a task that it claims, as the table changes",
+    threads: 2,
+    awake: 1,
+    tasks: { a: { shares: true } },
+    script: [share, submit("a"), sweep],
+    outcomes: ["a returned"],
   },
   nap: {
     promise: "a napping thread, which counts as awake, misses no task",
