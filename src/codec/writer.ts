@@ -380,5 +380,5 @@ function copyNumbers(
 
 /** Whether `value` fits in a word beside the bit that marks it. Negative zero does not. */
 export function isSmallInteger(value: number): boolean {
-  return (value << 1 >> 1) === value && (value !== 0 || 1 / value > 0);
+  return Number.isInteger(value) && value >= -(2 ** 30) && value < 2 ** 30 && !Object.is(value, -0);
 }
