@@ -1,6 +1,7 @@
 // All that a thread tells its pool, but for a result that fits the slot. Records are numbered and
 // read in order. One goes through a ring of bytes if it can, and through the thread's channel if it
-// is large, has attachments or finds the ring full, so a thread never waits to send.
+// is large or finds the ring full, so a thread never waits to send. Attachments always take the
+// channel.
 
 import { decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
@@ -33,6 +34,8 @@ export const FATAL = 6;
 export const TEARDOWN_FAILED = 7;
 /** The rest of the ring is empty. */
 const WRAP = 8;
+/** Added to the kind of a record in the ring whose attachments are in the channel. */
+const ATTACHED = 16;
 
 // A record's header, in words. Its value follows.
 const KIND = 0;
@@ -83,7 +86,7 @@ export class OutboxWriter {
   }
 
   send(kind: number, slot: number, detail: number, packet?: Packet): void {
-    if (packet?.attachments !== undefined || !this.#write(kind, slot, detail, packet)) {
+    if (!this.#write(kind, slot, detail, packet)) {
       const attachments = packet?.attachments;
       const bytes = packet && bufferOf(packet);
       const record: PostedRecord = { kind, slot, detail, bytes, attached: attachments?.values };
@@ -111,12 +114,14 @@ export class OutboxWriter {
     if (skipped > 0) words[(offsetAt(this.#sent) >>> 2) + KIND] = WRAP;
     const offset = offsetAt(this.#sent + skipped);
     const header = offset >>> 2;
-    words[header + KIND] = kind;
+    const attachments = packet?.attachments;
+    words[header + KIND] = attachments === undefined ? kind : kind | ATTACHED;
     words[header + NUMBER] = this.#records;
     words[header + SLOT] = slot;
     words[header + SIZE] = size;
     floats[header + DETAIL >>> 1] = detail;
     packet?.copyTo(this.#memory, offset + HEADER_BYTES);
+    if (attachments !== undefined) this.#channel.post(attachments.values, attachments.transfer);
     Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
     return true;
   }
@@ -194,12 +199,16 @@ export class OutboxReader {
     const offset = offsetAt(this.#read);
     const header = offset >>> 2;
     if (this.#read === this.#sent || words[header + NUMBER] !== number) return this.#receive();
-    this.kind = words[header + KIND];
+    this.kind = words[header + KIND] & ~ATTACHED;
+    const isAttached = (words[header + KIND] & ATTACHED) !== 0;
+    const attached = isAttached ? this.#channel.receive() as unknown[] : undefined;
     this.slot = words[header + SLOT];
     this.detail = floats[header + DETAIL >>> 1];
     const size = words[header + SIZE];
     this.#read = this.#read + HEADER_BYTES + size | 0;
-    return size === 0 ? undefined : decodeOrMark(this.#memory, offset + HEADER_BYTES, size);
+    return size === 0
+      ? undefined
+      : decodeOrMark(this.#memory, offset + HEADER_BYTES, size, attached);
   }
 
   /** Gives the thread back the room of the records that have been read. */
