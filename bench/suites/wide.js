@@ -4,7 +4,7 @@ import { PerformanceObserver } from "node:perf_hooks";
 import { check, holdThreads, openPool, playFor, sleep, warmUp } from "../rounds.js";
 import { bytes, steps, text } from "./core.js";
 
-export const defaults = { heats: 1, ms: 300, target: { node: 1, deno: 1, bun: 1 } };
+export const defaults = { heats: 3, ms: 300, target: { node: 1, deno: 1, bun: 1 } };
 
 const list = (length, item) => Array.from({ length }, (_, i) => item(i));
 const record = (id) => ({ id, name: `user${id}`, score: id / 7, active: id % 3 === 0 });
@@ -12,6 +12,11 @@ const tree = (depth, width) => ({
   depth,
   children: list(depth && width, () => tree(depth - 1, width)),
 });
+function dictionary(i) {
+  const counts = {};
+  for (let n = 0; n < 1000; n++) counts[`key${n}/${i}`] = n;
+  return counts;
+}
 const shared = (i) => new Int32Array(new SharedArrayBuffer(4096)).fill(i);
 
 // Deep equality takes far longer than the round it checks; the text of these values says as much.
@@ -22,11 +27,26 @@ const values = [
   echo("unicode", "1,000 non-ASCII characters", 500, (i) => text(1000, `${i} Grüße, мир, 世界 `)),
   echo("big-string", "A 1 MB string", 8, (i) => text(1e6, `line ${i} of some text, `)),
   echo("big-unicode", "1 MB of non-ASCII text", 8, (i) => text(5e5, `${i} Grüße, мир, 世界 `)),
+  echo("mid-unicode", "100,000 non-ASCII characters", 32, (i) => text(1e5, `${i} Grüße, мир `)),
+  echo(
+    "strings",
+    "1,000 short strings",
+    20,
+    () => list(1000, (n) => text(10 + n % 90, `word ${n} `)),
+  ),
   echo("numbers", "100,000 numbers", 4, (i) => list(1e5, (n) => n / 3 + i)),
   echo("records", "10,000 records", 4, (i) => list(1e4, (n) => record(n + i)), sameJson),
   echo("map", "A Map of 1,000 entries", 20, (i) => new Map(list(1000, (n) => [`key${n}`, n + i]))),
+  echo("dictionary", "An object of 1,000 keys", 20, dictionary),
   echo("tree", "A tree of 2,047 nodes", 10, () => tree(10, 2), sameJson),
   echo("chain", "A tree 300 levels deep", 50, () => tree(300, 1), sameJson),
+  {
+    id: "mid-bytes",
+    title: "256 KiB of bytes in",
+    job: "sampleBytes",
+    size: 32,
+    input: (i) => bytes(262_144, i),
+  },
   {
     id: "big-bytes",
     title: "100 MB of bytes in",
@@ -43,7 +63,21 @@ const values = [
     input: (i) => bytes(1e6, i),
     fresh: true,
   },
-  { id: "shared", title: "Shared memory in", job: "readShared", size: 200, input: shared },
+  {
+    id: "shared",
+    title: "Shared memory in, used again",
+    job: "readShared",
+    size: 200,
+    input: shared,
+  },
+  {
+    id: "new-shared",
+    title: "Shared memory in, new each time",
+    job: "readShared",
+    size: 200,
+    input: shared,
+    fresh: true,
+  },
   {
     id: "errors",
     title: "A thrown error",
