@@ -199,7 +199,9 @@ export class Cargo {
     const writer = this.#writer;
     const isHuge = limit > format.MAX_MESSAGE_BYTES;
     if (this.#portable && isHuge) throw unportable(`a buffer that can grow to ${limit} bytes`);
-    if (this.#portable || (bytes.length < format.ATTACH_BYTES && !isHuge)) {
+    const isSmall = bytes.length < format.MAY_ATTACH_LENGTH ||
+      bytes.length < format.ATTACH_BYTES && writer.fits(bytes.length);
+    if (this.#portable || (isSmall && !isHuge)) {
       writer.align();
       const place = writer.messagePosition;
       writer.word(bytes.length);
@@ -207,7 +209,7 @@ export class Cargo {
       writer.bytes(bytes);
       return place;
     }
-    const copy = copyToBuffer(bytes, limit);
+    const copy = copyOf(bytes, limit).buffer;
     (this.#copies ??= []).push(copy);
     return ~this.#attach(copy, undefined);
   }
@@ -237,12 +239,16 @@ export class Cargo {
   }
 }
 
-/** A new buffer that holds `bytes`. It can grow to `limit`, unless that is FIXED_LENGTH. */
-export function copyToBuffer(bytes: Uint8Array, limit: number): ArrayBuffer {
-  if (limit === format.FIXED_LENGTH) return new Uint8Array(bytes).buffer;
-  const buffer = new ArrayBuffer(bytes.length, { maxByteLength: limit });
-  new Uint8Array(buffer).set(bytes);
-  return buffer;
+/** A copy of `bytes`, of a fixed length. Its buffer can grow to `limit`, unless that is FIXED_LENGTH. */
+export function copyOf(bytes: Uint8Array, limit: number): Uint8Array {
+  if (limit === format.FIXED_LENGTH) return new Uint8Array(bytes);
+  const copy = new Uint8Array(
+    new ArrayBuffer(bytes.length, { maxByteLength: limit }),
+    0,
+    bytes.length,
+  );
+  copy.set(bytes);
+  return copy;
 }
 
 function moveObjects(objects: object[]): object[] {

@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
-import { copyToBuffer } from "./cargo.ts";
+import { copyOf } from "./cargo.ts";
 import { arrivedAs, findErrorClass } from "./error_classes.ts";
 import * as format from "./format.ts";
 import { Region } from "./region.ts";
+import { TextWindow } from "./text_window.ts";
 import { define, MAX_SHAPE_KEYS, ReadShape, setOwn, type ValueSource } from "./shapes.ts";
 
 type Properties = Record<string, unknown>;
@@ -15,10 +16,10 @@ const KEPT_TABLE_LENGTH = 256;
 const MAX_NESTING = format.MAX_RECURSION + 8;
 // Up to here, making a string from character codes is quicker than a call into the runtime.
 const SHORT_STRING = 8;
-// Longer ones are cut from a window on the message, so that several share one call into the
-// runtime (bench/micro/codec.js). The price is that a string may keep its window alive.
-const WINDOW_STRING = 64;
-const WINDOW_BYTES = 256;
+// Up to here, a string is cut from a window on the message.
+const WINDOW_STRING_BYTES = 192;
+// An object with more keys than this is kept as a hash table, whichever way it is built.
+const MANY_KEYS = 16;
 /** Stands for an ABSENT property until the end of the message. */
 const absent = Symbol("absent");
 
@@ -44,12 +45,12 @@ class Decoder implements ValueSource {
   #shapeCount = 0;
   /** The containers whose contents come later, each after its tag. */
   #postponed: [number, object][] | undefined = undefined;
-  #blocks: Map<number, ArrayBuffer> | undefined = undefined;
+  #blocks: Map<number, Uint8Array> | undefined = undefined;
   /** What arrays and blocks may still claim, in words. It bounds memory by the message's size. */
   #allowance = 0;
   #hasAbsent = false;
-  #window = "";
-  #windowStart = 0;
+  readonly #narrow = new TextWindow("latin1");
+  readonly #wide = new TextWindow("utf16le");
 
   decode(region: Region, start: number, end: number, attached?: readonly unknown[]): unknown {
     this.#region = region;
@@ -77,7 +78,8 @@ class Decoder implements ValueSource {
     this.#attached = this.#postponed = this.#blocks = undefined;
     this.#nesting = this.#objectCount = this.#shapeCount = 0;
     this.#hasAbsent = false;
-    this.#window = "";
+    this.#narrow.clear();
+    this.#wide.clear();
   }
 
   keep(object: object): void {
@@ -146,12 +148,13 @@ class Decoder implements ValueSource {
       case format.PADDING:
         return this.#string();
       case format.UTF16:
-        return this.#text(count * 2, "utf16le");
+        return this.#utf16(count);
       case format.NUMBERS:
         return this.#numbers(count);
       case format.FLOATS:
         return this.#kept(this.#floats(count));
       case format.OBJECT:
+        return count > MANY_KEYS ? this.#dictionary(count) : this.#fill(tag, count, this.#kept({}));
       case format.KEYED_ARRAY:
       case format.MAP:
       case format.SET:
@@ -165,6 +168,8 @@ class Decoder implements ValueSource {
         return this.#objects[count];
       case format.DATE:
         return this.#kept(new Date(this.#number()));
+      case format.INT64:
+        return this.#region.unaligned.getBigInt64(this.#take(2) * 4, true);
       case format.BIGINT:
         return this.#bigint(count === 1);
       case format.ERROR:
@@ -216,17 +221,15 @@ class Decoder implements ValueSource {
   }
 
   #latin1(length: number): string {
-    if (length > WINDOW_STRING) return this.#text(length, "latin1");
+    if (length > WINDOW_STRING_BYTES) return this.#text(length, "latin1");
     const at = this.#take((length + 3) >>> 2);
     if (length <= SHORT_STRING) return characters(this.#words, at, length);
-    let offset = (at - this.#windowStart) * 4;
-    if (offset < 0 || offset + length > this.#window.length) {
-      const end = Math.min(this.#end * 4, at * 4 + WINDOW_BYTES);
-      this.#window = this.#region.text.toString("latin1", at * 4, end);
-      this.#windowStart = at;
-      offset = 0;
-    }
-    return this.#window.slice(offset, offset + length);
+    return this.#narrow.cut(this.#region, at, this.#end, length);
+  }
+
+  #utf16(length: number): string {
+    if (length * 2 > WINDOW_STRING_BYTES) return this.#text(length * 2, "utf16le");
+    return this.#wide.cut(this.#region, this.#take((length + 1) >>> 1), this.#end, length);
   }
 
   #text(byteLength: number, encoding: "latin1" | "utf16le"): string {
@@ -293,6 +296,13 @@ class Decoder implements ValueSource {
     return array;
   }
 
+  #dictionary(count: number): object {
+    // Without a prototype, no key can meet a setter, and V8 makes no hidden class for each.
+    const object = this.#kept<Properties>(Object.create(null));
+    while (count-- > 0) object[this.#string()] = this.read();
+    return Object.setPrototypeOf(object, Object.prototype);
+  }
+
   #fill(tag: number, count: number, container: object): object {
     if (tag === format.MAP) {
       while (count-- > 0) (container as Map<unknown, unknown>).set(this.read(), this.read());
@@ -355,8 +365,10 @@ class Decoder implements ValueSource {
       if (!isAnyArrayBuffer(buffer)) throw damaged("an attachment is not a buffer");
       return buffer;
     }
-    let buffer = this.#blocks?.get(place);
-    if (buffer !== undefined) return buffer;
+    return (this.#blocks?.get(place) ?? this.#block(place)).buffer;
+  }
+
+  #block(place: number): Uint8Array {
     const at = this.#start + place;
     const first = at + format.BLOCK_HEAD_WORDS;
     const byteLength = this.#words[at];
@@ -365,15 +377,21 @@ class Decoder implements ValueSource {
     }
     this.#spend(byteLength >>> 2);
     const bytes = new Uint8Array(this.#region.buffer, first * 4, byteLength);
-    buffer = copyToBuffer(bytes, this.#words[at + 1]);
-    (this.#blocks ??= new Map()).set(place, buffer);
-    return buffer;
+    const copy = copyOf(bytes, this.#words[at + 1]);
+    (this.#blocks ??= new Map()).set(place, copy);
+    return copy;
   }
 
   #view(kind: number): object {
-    const buffer = this.#memory(this.#word());
+    const place = this.#word();
     const offset = this.#number();
     const written = this.#number();
+    if (kind === format.BYTES_VIEW && place >= 0 && !this.#blocks?.has(place)) {
+      // A small array gets a buffer only when one is asked for, which is most of its cost.
+      const block = this.#block(place);
+      if (offset === 0 && written === block.length) return block;
+    }
+    const buffer = this.#memory(place);
     const length = written === format.TRACKS_LENGTH ? undefined : written;
     if (kind === format.BYTES_VIEW) return new Uint8Array(buffer, offset, length);
     if (kind === format.BUFFER_VIEW) return Buffer.from(buffer, offset, length);

@@ -36,14 +36,14 @@ const MAX_QUOTED_LENGTH = 4096;
 const ordinaryPrototypes = new WeakSet<object>();
 let lastMessage = 0;
 // Node's ports copy a long string more slowly than the codec does, while it fits shared memory.
-let roomForLongStrings = format.LARGEST_BLOCK_BYTES;
+let writesLongStrings = true;
 
 /**
  * Attaches every long string. Bun's ports share a string and copy nothing, and Deno's beat
  * the codec on text that is not ASCII.
  */
 export function preferAttachedStrings(): void {
-  roomForLongStrings = 0;
+  writesLongStrings = false;
 }
 
 /** Walks one value at a time. */
@@ -106,15 +106,19 @@ class Encoder implements PropertySink {
       else this.#object(value, depth + 1);
     } else if (typeof value === "boolean") this.writer.word(value ? format.TRUE : format.FALSE);
     else if (value === undefined) this.writer.word(format.UNDEFINED);
-    else if (typeof value === "bigint") {
-      this.writer.head(format.BIGINT, value < 0n ? 1 : 0);
-      this.writer.string((value < 0n ? -value : value).toString(16));
-    } else throw uncopyable(`a ${typeof value}`);
+    else if (typeof value === "bigint") this.#bigint(value);
+    else throw uncopyable(`a ${typeof value}`);
+  }
+
+  #bigint(value: bigint): void {
+    if (!this.#portable && BigInt.asIntN(64, value) === value) return this.writer.int64(value);
+    this.writer.head(format.BIGINT, value < 0n ? 1 : 0);
+    this.writer.string((value < 0n ? -value : value).toString(16));
   }
 
   #string(value: string): void {
-    const isWritten = value.length < format.ATTACH_BYTES || this.#portable ||
-      this.writer.messagePosition * 4 + value.length * 2 < roomForLongStrings;
+    const isWritten = value.length < format.MAY_ATTACH_LENGTH || this.#portable ||
+      writesLongStrings && this.writer.fits(value.length * 2);
     if (isWritten) this.writer.string(value);
     else this.#load().writeAttached(value);
   }

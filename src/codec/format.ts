@@ -63,11 +63,12 @@ export const BOXED = 52;
 export const BUFFER = 54;
 /** A place, a byte offset and a length follow, the last two as FLOAT. `count` indexes VIEWS. */
 export const VIEW = 56;
-/**
- * An ARRAY of `count` numbers of two words each, which start on a multiple of 8 bytes. Version 1
- * lacks it, so it is never in a portable message.
- */
+
+// Version 1 lacks the tags below, so they are never in a portable message.
+/** An ARRAY of `count` numbers of two words each, which start on a multiple of 8 bytes. */
 export const FLOATS = 58;
+/** A bigint of two words follows. */
+export const INT64 = 60;
 
 /** The head of a list of one argument. */
 export const ONE_ARGUMENT = ARRAY | 1 << COUNT_SHIFT;
@@ -119,7 +120,9 @@ export const MAX_RECURSION = 200;
 export const MAX_DEPTH = 100_000;
 /** The most bytes in one message. Attachments do not count. */
 export const MAX_MESSAGE_BYTES = 2_000_000_000;
-/** A buffer of this size or more travels as an attachment, where that is allowed. A string may. */
-export const ATTACH_BYTES = 192 * 1024;
+/** A buffer of this size or more travels as an attachment, where that is allowed. */
+export const ATTACH_BYTES = 512 * 1024;
+/** So does a buffer or string of this length, unless the message would still fit shared memory. */
+export const MAY_ATTACH_LENGTH = 192 * 1024;
 /** The largest message that crosses through shared memory. */
 export const LARGEST_BLOCK_BYTES = 2 * 1024 * 1024;

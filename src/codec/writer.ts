@@ -33,7 +33,7 @@ interface Insert {
 const FIRST_SCRATCH_BYTES = 4096;
 const KEPT_SCRATCH_BYTES = 256 * 1024;
 // Up to here a loop over the characters is quicker than a call into the runtime.
-const SHORT_STRING = 32;
+const SHORT_STRING = 64;
 const NUMBERS_AT_ONCE = 4096;
 
 class ScratchPacket implements Packet {
@@ -90,6 +90,11 @@ export class Writer {
     return this.#at + this.#insertedBytes / 4;
   }
 
+  /** Whether the message would still cross through shared memory with that many more bytes. */
+  fits(byteLength: number): boolean {
+    return this.messagePosition * 4 + byteLength < format.LARGEST_BLOCK_BYTES;
+  }
+
   word(word: number): void {
     const at = this.#at;
     if (at >= this.#words.length) this.#grow(1);
@@ -119,6 +124,13 @@ export class Writer {
     const at = this.#at;
     this.#reserve(3)[at] = format.FLOAT;
     this.#scratch.unaligned.setFloat64(at * 4 + 4, value, true);
+    this.#at = at + 3;
+  }
+
+  int64(value: bigint): void {
+    const at = this.#at;
+    this.#reserve(3)[at] = format.INT64;
+    this.#scratch.unaligned.setBigInt64(at * 4 + 4, value, true);
     this.#at = at + 3;
   }
 
@@ -173,7 +185,7 @@ export class Writer {
   bytes(bytes: Uint8Array): void {
     const length = bytes.length;
     // V8 copies to shared memory several times slower from an odd address than from scratch.
-    const isDirect = length >= format.ATTACH_BYTES ||
+    const isDirect = length >= format.MAY_ATTACH_LENGTH ||
       (length >= format.LONG_DATA_BYTES && bytes.byteOffset % 8 === 0);
     if (isDirect) return this.#insert(bytes, length, "utf8");
     const offset = this.#claim(length);
@@ -282,11 +294,15 @@ export class Writer {
   }
 
   #shortUtf16(value: string): void {
-    this.head(format.UTF16, value.length);
-    for (let index = 0; index < value.length; index += 2) {
-      const next = index + 1 < value.length ? value.charCodeAt(index + 1) : 0;
-      this.word(value.charCodeAt(index) | next << 16);
+    const length = value.length;
+    const words = this.#reserve(1 + SHORT_STRING / 2);
+    let at = this.#at;
+    words[at++] = format.UTF16 | length << format.COUNT_SHIFT;
+    for (let index = 0; index < length; index += 2) {
+      const next = index + 1 < length ? value.charCodeAt(index + 1) : 0;
+      words[at++] = value.charCodeAt(index) | next << 16;
     }
+    this.#at = at;
   }
 
   #longString(value: string): void {

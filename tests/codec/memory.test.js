@@ -2,7 +2,13 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { encode } from "../../src/codec/encode.ts";
-import { ATTACH_BYTES, LONG_DATA_BYTES, VIEWS } from "../../src/codec/format.ts";
+import {
+  ATTACH_BYTES,
+  LARGEST_BLOCK_BYTES,
+  LONG_DATA_BYTES,
+  MAY_ATTACH_LENGTH,
+  VIEWS,
+} from "../../src/codec/format.ts";
 import { runtime, test } from "../support/test.js";
 import { assertArrives, deliver, patterned, roundTrip } from "./round_trip.js";
 
@@ -31,6 +37,23 @@ test("only large bytes need an attachment, which is a bare buffer copied at once
   assert.equal(packet.attachments.bytes, ATTACH_BYTES);
   bytes.fill(0);
   assert.deepEqual(deliver(packet), patterned(ATTACH_BYTES));
+});
+
+test("long buffers and strings are attached once the message is too large for shared memory", () => {
+  const value = Array.from(
+    { length: 30 },
+    (_, index) => index % 2 ? patterned(MAY_ATTACH_LENGTH) : `${index}`.padEnd(MAY_ATTACH_LENGTH),
+  );
+  const packet = encode(value, "it", "");
+  assert.ok(packet.size <= LARGEST_BLOCK_BYTES);
+  assert.deepEqual(deliver(packet), value);
+});
+
+test("two arrays over the whole of one buffer stay two, and go on sharing it", () => {
+  const first = patterned(16);
+  const [a, b, buffer] = roundTrip([first, new Uint8Array(first.buffer), first.buffer]);
+  assert.ok(a !== b && a.buffer === buffer && b.buffer === buffer);
+  assert.deepEqual(b, first);
 });
 
 test("every kind of view keeps its class and carries only its part", () => {

@@ -2,7 +2,15 @@ import assert from "node:assert/strict";
 import vm from "node:vm";
 import { decode } from "../../src/codec/decode.ts";
 import { encode, encodeArguments } from "../../src/codec/encode.ts";
-import { ATTACH_BYTES, FLOATS, MAX_DEPTH, MAX_RECURSION, NUMBERS } from "../../src/codec/format.ts";
+import {
+  BIGINT,
+  FLOATS,
+  INT64,
+  MAX_DEPTH,
+  MAX_RECURSION,
+  MAY_ATTACH_LENGTH,
+  NUMBERS,
+} from "../../src/codec/format.ts";
 import { avoidBufferWrite, copyBytes, Region } from "../../src/codec/region.ts";
 import { test } from "../support/test.js";
 import { assertArrives, deliver, patterned, roundTrip, store, WARM_REPEATS } from "./round_trip.js";
@@ -13,7 +21,16 @@ const around = (...sizes) => sizes.flatMap((size) => list(7, (index) => size - 3
 test("primitives arrive exactly, alone and as arguments", () => {
   const numbers = [0, -0, 1, -1, 0.1, NaN, Infinity, -Infinity, 5e-324, 2 ** 53];
   const edges = around(2 ** 30, -(2 ** 30), 2 ** 31, 2 ** 32);
-  const bigints = [0n, -1n, 2n ** 64n, -(7n ** 900n)];
+  const bigints = [
+    0n,
+    -1n,
+    2n ** 63n - 1n,
+    2n ** 63n,
+    -(2n ** 63n),
+    -(2n ** 63n) - 1n,
+    2n ** 64n,
+    -(7n ** 900n),
+  ];
   for (const value of [undefined, null, true, false, "", ...numbers, ...edges, ...bigints]) {
     assertArrives(value);
     assert.deepEqual(deliver(encodeArguments([value], "job")), [value]);
@@ -30,7 +47,7 @@ test("tiny values take at most 16 bytes", () => {
 });
 
 function assertStringsArrive() {
-  const lengths = [...list(70, (index) => index), ...around(256, 512, ATTACH_BYTES)];
+  const lengths = [...list(70, (index) => index), ...around(96, 192, 256, 512, MAY_ATTACH_LENGTH)];
   for (const last of ["\0", "z", "é", "漢", "\ud800", "\udc00", "😀"]) {
     for (const length of lengths) {
       const text = "abcdefg".repeat(length / 7 + 1).slice(0, length) + last;
@@ -51,7 +68,11 @@ test("a string too long for a one-word head arrives", () => {
 });
 
 test("many short strings arrive", () => {
-  assertArrives(list(500, (index) => `${index}é`.repeat(index % 23)));
+  for (const letters of [["é"], ["漢"], ["é", "\ud800", "z"]]) {
+    assertArrives(
+      list(500, (index) => `${index}${letters[index % letters.length]}`.repeat(index % 53)),
+    );
+  }
 });
 
 test("dates, regular expressions, boxes, maps and sets arrive", () => {
@@ -89,10 +110,14 @@ test("long lists of numbers arrive exactly, whatever they hold and wherever they
   assertArrives(deep);
 });
 
-test("only a message that stays in the process has the tag that version 1 lacks", () => {
-  const tagOf = (portable) =>
-    store(encode(list(20, (n) => n / 8), "it", "", undefined, portable)).region.bytes[24];
-  assert.deepEqual([tagOf(false), tagOf(true)], [FLOATS, NUMBERS]);
+test("only a message that stays in the process has the tags that version 1 lacks", () => {
+  const tagsOf = (value) =>
+    [false, true].map((portable) => {
+      const { region, offset } = store(encode(value, "it", "", undefined, portable));
+      return region.bytes[offset];
+    });
+  assert.deepEqual(tagsOf(list(20, (n) => n / 8)), [FLOATS, NUMBERS]);
+  assert.deepEqual(tagsOf(7n), [INT64, BIGINT]);
 });
 
 test("a huge sparse array takes little room", () => {
@@ -130,6 +155,16 @@ test("odd keys stay own data properties, in order, however often their shape is 
       assert.equal(Object.getPrototypeOf(copy), Object.prototype);
     }
   }
+});
+
+test("an object of many keys keeps odd ones, and may hold itself", () => {
+  const keys = ["__proto__", "constructor", "7", ...list(100, (index) => `key${index}`)];
+  const value = Object.fromEntries(keys.map((key) => [key, { key }]));
+  value.self = value;
+  const copy = roundTrip(value);
+  assert.deepEqual(Object.keys(copy), Object.keys(value));
+  assert.deepEqual(keys.map((key) => Object.getOwnPropertyDescriptor(copy, key).value.key), keys);
+  assert.ok(copy.self === copy && Object.getPrototypeOf(copy) === Object.prototype);
 });
 
 test("more shapes than either side remembers all arrive", () => {

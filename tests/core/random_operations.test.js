@@ -17,7 +17,7 @@ import {
   SynchronousQueue,
   ThreadPoolExecutor,
 } from "../../mod.ts";
-import { PAGE_BYTES } from "../../src/transport/layout.ts";
+import { ATTACH_BYTES } from "../../src/codec/format.ts";
 import { test } from "../support/test.js";
 import { BATCH_MS, Rig, task } from "./rig.js";
 import { Stack } from "./stack.js";
@@ -45,7 +45,7 @@ const CARGO = {
   slot: () => "",
   arena: () => "a".repeat(500),
   attached: () => new SharedArrayBuffer(8),
-  parcel: () => new Uint8Array(PAGE_BYTES + 8),
+  parcel: () => new Uint8Array(ATTACH_BYTES),
 };
 
 const oneOf = fc.constantFrom;

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { callable } from "../../mod.ts";
+import { ATTACH_BYTES } from "../../src/codec/format.ts";
 import {
   FUNCTIONS_START_BYTE,
   PAGE_BYTES,
@@ -100,12 +101,12 @@ for (const [tasks, corePoolSize] of [["queued", 1], ["running", PAGES + 4]]) {
 test("tasks that need a message keep their turn among those that do not", async () => {
   const rig = new Rig();
   const moved = new ArrayBuffer(8);
-  const cargo = [0, new Uint8Array(2 * PAGE_BYTES), 0, new SharedArrayBuffer(4), 0, moved, 0];
+  const cargo = [0, new Uint8Array(ATTACH_BYTES), 0, new SharedArrayBuffer(4), 0, moved, 0];
   for (const value of cargo) rig.submit(value === moved ? { transfer: [moved] } : undefined, value);
   await rig.end();
   assert.deepEqual(rig.started, range(0, cargo.length));
   const sizes = rig.factory.started.map(({ args }) => args[1].byteLength ?? 0);
-  assert.deepEqual(sizes, [0, 2 * PAGE_BYTES, 0, 4, 0, 8, 0]);
+  assert.deepEqual(sizes, [0, ATTACH_BYTES, 0, 4, 0, 8, 0]);
 });
 
 test("the message of a cancelled task is not taken for the next task's", async () => {
@@ -120,10 +121,10 @@ test("the message of a cancelled task is not taken for the next task's", async (
 
 test("a large task keeps its callable while it is queued, or its thread is starting", () => {
   const rig = new Rig();
-  const futures = range(0, 2).map(() => rig.submit(undefined, new Uint8Array(2 * PAGE_BYTES)));
+  const futures = range(0, 2).map(() => rig.submit(undefined, new Uint8Array(ATTACH_BYTES)));
   for (const future of futures.reverse()) {
     future.cancel();
-    assert.equal(future.callable.args[1].length, 2 * PAGE_BYTES);
+    assert.equal(future.callable.args[1].length, ATTACH_BYTES);
   }
 });
 

@@ -7,7 +7,7 @@ import {
   PriorityBlockingQueue,
   registerErrorClass,
 } from "@threadpool/executor";
-import { ATTACH_BYTES, LARGEST_BLOCK_BYTES } from "../../src/codec/format.ts";
+import { ATTACH_BYTES, LARGEST_BLOCK_BYTES, MAY_ATTACH_LENGTH } from "../../src/codec/format.ts";
 import {
   BODY_BYTES,
   OUTBOX_BYTES,
@@ -26,7 +26,8 @@ const THRESHOLDS = [
   ["a slot", BODY_BYTES, ["text", "bytes"]],
   ["a share of a chunk", 4096, ["text", "bytes"]],
   ["a chunk", 32 * 1024, ["text", "bytes"]],
-  ["an attachment", ATTACH_BYTES, ["text", "bytes"]],
+  ["an attached string", MAY_ATTACH_LENGTH, ["text"]],
+  ["an attached buffer", ATTACH_BYTES, ["bytes"]],
   ["an arena page", PAGE_BYTES, ["pieces"]],
   ["a block of shared memory", LARGEST_BLOCK_BYTES, ["pieces"]],
 ];
