@@ -54,7 +54,9 @@ async function measure() {
     collectGarbage();
     await sleep(10);
   }
-  return process.memoryUsage();
+  const { heapUsed, external, rss } = process.memoryUsage();
+  // Bun's heap counts buffers, and so 35 MB for each ended pool that it has yet to collect.
+  return { heapUsed: "Bun" in globalThis ? heapUsed - external : heapUsed, rss };
 }
 
 const megabytes = (bytes) => `${(bytes / MB).toFixed(1)} MB`;

@@ -252,7 +252,7 @@ export class Storm {
   /** A size in reach of the slot, of a chunk, or of the arena's pages and the outbox. */
   #size() {
     const random = this.#random;
-    return random.below(random.oneIn(40) ? 500_000 : random.pick([120, 120, 9000]));
+    return random.below(random.oneIn(40) ? 700_000 : random.pick([120, 120, 9000]));
   }
 
   #varied() {
