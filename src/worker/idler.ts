@@ -12,8 +12,10 @@ const WAKING_MS = 0.03;
 const NAP_MS = 1;
 /** Naps in a row that may see no flood. */
 const NAPS = 2;
-/** The longest that a nap or a doze keeps the thread's own timers and I/O waiting. */
-const LONGEST_BLOCK_MS = 4;
+const LONGEST_NAP_MS = 4;
+/** A limit that falls before the system's next tick costs as much as the doze saves. */
+const DOZE_MS = 4;
+const SHORT_WAITS_BEFORE_DOZING = 16;
 
 /**
  * What a thread does between running out of work and parking.
@@ -21,7 +23,8 @@ const LONGEST_BLOCK_MS = 4;
  * One that has a processor to itself spins. Any other would take the processor of a thread with work
  * to do, so it naps, and stands by for as long as the others keep a flood of tiny tasks moving.
  *
- * Either then dozes if its last wait was short, since that takes less to wake from than parking.
+ * Either then dozes if its waits have all been short of late, since that takes less to wake from than
+ * parking. Dozing through longer gaps would starve the I/O that tasks leave behind.
  */
 export class Idler {
   /** Whether the thread should wait again before it claims anything. */
@@ -31,8 +34,8 @@ export class Idler {
   readonly #processors: number;
   readonly #spinner: Spinner;
   #napsLeft = 0;
-  #idleSince = -Infinity;
-  #mayDoze = false;
+
+  #shortWaits = 0;
   /** When a flood was last looked for, and how far the ring had been claimed. */
   #lookedAt = 0;
   #claimed = 0;
@@ -48,16 +51,15 @@ export class Idler {
   /** The thread has been woken from parking or a doze. */
   woke(now: number): void {
     this.#spinner.woke(now);
-    this.#seesFlood(now);
+    this.#lookForFlood(now);
     // If it now finds nothing, others are quicker than a wake-up, and the next would be in vain too.
     this.#napsLeft = this.#spinner.waitsAreShort ? NAPS : 0;
-    this.#mayDoze = now - this.#idleSince < LONGEST_BLOCK_MS;
+    this.#shortWaits = this.#spinner.waitsAreShort ? this.#shortWaits + 1 : 0;
   }
 
   /** Waits a little, after running that many `tasks`. False if it is time to park. */
   linger(now: number, tasks: number): boolean {
     this.#spinner.begin(now);
-    if (tasks > 0) this.#idleSince = now;
     const stoodBy = this.standsBy;
     this.standsBy = false;
     // One processor is for the pool's own thread.
@@ -67,26 +69,28 @@ export class Idler {
   }
 
   #nap(now: number, tasks: number, stoodBy: boolean): boolean {
-    if (stoodBy || this.#seesFlood(now)) this.#napsLeft = NAPS;
+    this.#lookForFlood(now);
+    if (stoodBy || this.#isFlooded) this.#napsLeft = NAPS;
     else if (tasks > 0) this.#napsLeft = 0;
     if (this.#napsLeft === 0) return false;
     this.#napsLeft--;
     const isWhole = this.#side.nap(
-      Math.min(NAP_MS * Math.max(this.#side.rank, 1), LONGEST_BLOCK_MS),
+      Math.min(NAP_MS * Math.max(this.#side.rank, 1), LONGEST_NAP_MS),
     );
-    this.standsBy = this.#seesFlood(this.#clock.now()) && isWhole;
+    this.#lookForFlood(this.#clock.now());
+    this.standsBy = this.#isFlooded && isWhole;
     return true;
   }
 
   #doze(): boolean {
-    if (!this.#mayDoze) return false;
-    this.#mayDoze = false;
-    if (this.#side.doze(LONGEST_BLOCK_MS)) this.woke(this.#clock.now());
-    return true;
+    if (this.#shortWaits < SHORT_WAITS_BEFORE_DOZING) return false;
+    const isWoken = this.#side.doze(DOZE_MS);
+    if (isWoken) this.woke(this.#clock.now());
+    return isWoken;
   }
 
-  /** Whether there is a flood. The last answer stands until there is enough to judge by. */
-  #seesFlood(now: number): boolean {
+  /** The last finding stands until there is enough to judge by. */
+  #lookForFlood(now: number): void {
     // A thread too many for the processors helps only with tasks that block, and costs a wake-up each.
     const isExtra = this.#side.rank >= this.#processors;
     const pace = isExtra ? Math.max(WAKING_MS / this.#processors, TINY_TASK_MS) : TINY_TASK_MS;
@@ -97,6 +101,5 @@ export class Idler {
       this.#lookedAt = now;
       this.#isFlooded = tasks >= needed;
     }
-    return this.#isFlooded;
   }
 }
