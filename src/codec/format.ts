@@ -1,4 +1,4 @@
-// The byte format, version 1. Stored jobs depend on it: add tags, and never renumber one.
+// The byte format. Stored jobs depend on version 1 of it: add tags, and never renumber one.
 //
 // A message is little-endian 32-bit words, padded to 8 bytes:
 //

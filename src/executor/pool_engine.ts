@@ -17,8 +17,8 @@ import type { PoolSettings } from "./pool_settings.ts";
 import { AbortPolicy } from "./rejection_policies.ts";
 import type { ThreadPoolExecutor } from "./thread_pool_executor.ts";
 
-/** While the ring is full, a caller that never yields collects after this many submits, or KiB. */
-const SUBMITS_PER_COLLECT = 256;
+/** A caller that never yields collects after this much traffic: 1 for each submit and each KiB. */
+const TRAFFIC_PER_COLLECT = 256;
 
 /** The way into a pool: it copies a job's arguments, has it admitted, or has it wait or be refused. */
 export class PoolEngine implements Engine {
@@ -37,7 +37,7 @@ export class PoolEngine implements Engine {
   /** Jobs that wait for room. */
   readonly #door = new FifoLine();
   #isLettingIn = false;
-  #submits = 0;
+  #traffic = 0;
 
   constructor(settings: PoolSettings) {
     const hooks: PoolHooks = {
@@ -73,8 +73,8 @@ export class PoolEngine implements Engine {
       job.owner = this;
       if (!admit(core, job, this.#capture(job))) this.#refuse(job);
     } else this.#submitWithExtras(job);
-    if ((this.#submits += 1 + (job.size >>> 10)) >= SUBMITS_PER_COLLECT) {
-      this.#submits = 0;
+    if ((this.#traffic += 1 + (job.size >>> 10)) >= TRAFFIC_PER_COLLECT) {
+      this.#traffic = 0;
       if (core.side.isCrowded) core.side.collect();
     }
   }

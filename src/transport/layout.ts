@@ -58,7 +58,7 @@ export const POOL_BYTES = FUNCTIONS_START_BYTE + 1024 * 1024;
 // Thread memory.
 /** Whether the thread sleeps: see gate.ts. Both sides write it. */
 export const GATE = 0;
-/** How many tasks the pool has mailed, or DISMISSED. The pool writes it. */
+/** How many tasks and changes of shared buffers the pool has mailed, or DISMISSED. The pool writes it. */
 export const MAILED = GATE + APART;
 export const DISMISSED = -1;
 /** How many of the mailbox's slots have ever been used. The pool writes it. */

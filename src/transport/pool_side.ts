@@ -55,7 +55,7 @@ export class PoolSide {
   #collecting = false;
 
   constructor(events: PoolEvents, clock: Clock) {
-    this.#shared = new SharedTable(this.ring, this.waker.links, clock);
+    this.#shared = new SharedTable(this, clock);
     this.#events = events;
   }
 
@@ -112,15 +112,15 @@ export class PoolSide {
     const slot = this.ring.vacancy();
     if (slot === undefined) return false;
     const attachments = job.extras?.attachments;
-    const sharedId = attachments === undefined ? NOT_SHARED : this.#shared.idOf(attachments.values);
-    if (attachments !== undefined && sharedId === NOT_SHARED) return false;
+    const shared = attachments && this.#shared.entryOf(attachments.values);
+    if (attachments !== undefined && shared === undefined) return false;
     const functionId = this.#functions.idOf(job.target);
     if (
       functionId === NOT_IN_TABLE || !slot.fill(job, functionId, this.#arena, this.memory, packet)
     ) {
       return false;
     }
-    slot.words[slot.base + SHARED] = sharedId;
+    slot.words[slot.base + SHARED] = shared?.nameAt(this.ring.tail) ?? NOT_SHARED;
     slot.hold(job);
     this.ring.offer(slot);
     this.waker.cover(++this.outstanding);

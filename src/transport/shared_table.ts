@@ -8,7 +8,7 @@
 
 import { isSharedArrayBuffer } from "node:util/types";
 import type { Clock, Timer } from "../task/clock.ts";
-import { NOT_SHARED } from "./layout.ts";
+
 import type { SharedChange, SharedEntries } from "./messages.ts";
 import type { Ring } from "./ring.ts";
 import type { ThreadLink } from "./thread_link.ts";
@@ -21,57 +21,72 @@ export const MOST_BYTES = 256 * 1024 * 1024;
 /** A list of buffers that a job has held, as a node in the tree of all such lists. */
 class Sighting {
   count = 0;
-  entry: Entry | undefined = undefined;
+  entry: SharedEntry | undefined = undefined;
   longer: WeakMap<object, Sighting> | undefined = undefined;
 }
 
-interface Entry {
+export class SharedEntry {
   readonly id: number;
-  readonly sighting: Sighting;
   readonly buffers: SharedArrayBuffer[];
-  readonly bytes: number;
   /** Where in the ring it was last named, and whether that was since the last sweep. */
-  position: number;
-  isUsed: boolean;
+  position: number | undefined = undefined;
+  isUsed = true;
+
+  constructor(id: number, buffers: SharedArrayBuffer[]) {
+    this.id = id;
+    this.buffers = buffers;
+  }
+
+  /** A job that names it is being offered at `position`. Gives the id for its slot. */
+  nameAt(position: number): number {
+    this.position = position;
+    this.isUsed = true;
+    return this.id;
+  }
+}
+
+/** What the table needs of the pool's side. */
+interface Host {
+  readonly ring: Ring;
+  /** Lists the threads that may yet claim a job. */
+  readonly waker: { readonly links: readonly ThreadLink[] };
+  observeClaims(): void;
 }
 
 /** The pool's side of the table. */
 export class SharedTable {
-  readonly #ring: Ring;
-  readonly #links: readonly ThreadLink[];
+  readonly #host: Host;
   readonly #clock: Clock;
   readonly #root = new Sighting();
-  readonly #entries = new Set<Entry>();
+  readonly #entries = new Map<SharedEntry, Sighting>();
   readonly #freeIds: number[] = [];
   #bytes = 0;
   #timer: Timer | undefined;
 
-  /** `links` always lists the threads that may yet claim a job. */
-  constructor(ring: Ring, links: readonly ThreadLink[], clock: Clock) {
-    this.#ring = ring;
-    this.#links = links;
+  constructor(host: Host, clock: Clock) {
+    this.#host = host;
     this.#clock = clock;
   }
 
   /** The whole table, for a new thread. */
   contents(): SharedEntries {
-    return [...this.#entries].map(({ id, buffers }) => [id, buffers]);
+    return [...this.#entries.keys()].map(({ id, buffers }) => [id, buffers]);
   }
 
-  /** The id of `attached`, for the job that is offered next, or NOT_SHARED if it must be mailed. */
-  idOf(attached: readonly unknown[]): number {
-    const entry = this.#find(attached)?.entry;
-    if (entry === undefined) return NOT_SHARED;
-    entry.position = this.#ring.tail;
-    entry.isUsed = true;
-    return entry.id;
+  /** The entry that every thread has for `attached`. A job with none must be mailed. */
+  entryOf(attached: readonly unknown[]): SharedEntry | undefined {
+    return this.#find(attached)?.entry;
   }
 
   /** Counts a job that was mailed. Sharing costs a message for each thread, so it waits for as many. */
   mailed(attached: readonly unknown[]): void {
     const sighting = this.#find(attached);
     if (sighting === undefined || sighting.entry !== undefined) return;
-    if (++sighting.count > this.#links.length) this.#add(sighting, attached as SharedArrayBuffer[]);
+    const { links } = this.#host.waker;
+    // Unread mail keeps its buffers alive, so a thread in a long task must not be sent ever more.
+    if (++sighting.count > links.length && links.every((link) => link.hasReadWithdrawals)) {
+      this.#add(sighting, attached as SharedArrayBuffer[]);
+    }
   }
 
   #find(attached: readonly unknown[]): Sighting | undefined {
@@ -89,11 +104,11 @@ export class SharedTable {
   }
 
   #add(sighting: Sighting, buffers: SharedArrayBuffer[]): void {
-    const bytes = buffers.reduce((sum, buffer) => sum + buffer.maxByteLength, 0);
+    const bytes = sizeOf(buffers);
     if (this.#entries.size === MOST_ENTRIES || this.#bytes + bytes > MOST_BYTES) return;
     const id = this.#freeIds.pop() ?? this.#entries.size + 1;
-    const entry = { id, sighting, buffers, bytes, position: this.#ring.head - 1 | 0, isUsed: true };
-    this.#entries.add(entry);
+    const entry = new SharedEntry(id, buffers);
+    this.#entries.set(entry, sighting);
     this.#bytes += bytes;
     sighting.count = 0;
     if (this.#announce({ added: [[id, buffers]], withdrawn: [] })) sighting.entry = entry;
@@ -101,23 +116,23 @@ export class SharedTable {
   }
 
   readonly #sweep = (): void => {
-    // Unread mail keeps its buffers alive, so a thread in a long task must not be sent ever more.
-    if (this.#links.every((link) => link.hasReadWithdrawals)) this.#withdrawUnused();
+    this.#host.observeClaims();
+    this.#withdrawUnused();
     this.#timer = this.#entries.size === 0
       ? undefined
       : this.#clock.setTimer(this.#sweep, UNUSED_MS, false);
   };
 
   #withdrawUnused(): void {
-    const { head, backlog } = this.#ring;
+    const { head, backlog } = this.#host.ring;
     const withdrawn: number[] = [];
-    for (const entry of this.#entries) {
-      const mayBeUnclaimed = entry.position - head >>> 0 < backlog;
+    for (const [entry, sighting] of this.#entries) {
+      const mayBeUnclaimed = entry.position !== undefined && entry.position - head >>> 0 < backlog;
       if (!entry.isUsed && !mayBeUnclaimed) {
         withdrawn.push(entry.id);
         this.#entries.delete(entry);
-        this.#bytes -= entry.bytes;
-        if (entry.sighting.entry === entry) entry.sighting.entry = undefined;
+        this.#bytes -= sizeOf(entry.buffers);
+        if (sighting.entry === entry) sighting.entry = undefined;
       }
       entry.isUsed = false;
     }
@@ -127,6 +142,10 @@ export class SharedTable {
 
   /** Returns whether every thread has been told. */
   #announce(change: SharedChange): boolean {
-    return this.#links.filter((link) => !link.announce(change)).length === 0;
+    return this.#host.waker.links.filter((link) => !link.announce(change)).length === 0;
   }
+}
+
+function sizeOf(buffers: SharedArrayBuffer[]): number {
+  return buffers.reduce((sum, buffer) => sum + buffer.maxByteLength, 0);
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { LARGEST_BLOCK_BYTES } from "../../src/codec/format.ts";
 import { MOST_BYTES, MOST_ENTRIES, UNUSED_MS } from "../../src/transport/shared_table.ts";
 import { test } from "../support/test.js";
 import { range, Rig } from "./rig.js";
@@ -89,6 +90,28 @@ test("a buffer stays for as long as a task that holds it waits in the ring", asy
   assert.equal(rig.factory.started.at(-1).args[1].byteLength, 12);
 });
 
+test("it stays too when a later task that holds it does not fit the ring", async () => {
+  const rig = await openRig(1);
+  const buffer = bufferOf(12);
+  await repeat(rig, buffer);
+  rig.submit();
+  rig.submit(undefined, buffer);
+  rig.submit(undefined, buffer, new Array(LARGEST_BLOCK_BYTES / 8).fill(0.5));
+  await rig.advance(5 * UNUSED_MS);
+  await rig.end();
+  assert.deepEqual(rig.factory.started.slice(-2).map(({ args }) => args[1].byteLength), [12, 12]);
+});
+
+test("a buffer whose last task was cancelled is withdrawn from an idle pool", async () => {
+  const rig = await openRig(1);
+  const buffer = bufferOf(12);
+  await repeat(rig, buffer);
+  rig.submit(undefined, buffer).cancel();
+  await rig.advance(2 * UNUSED_MS);
+  assert.equal(await goesByRing(rig, buffer), false);
+  await rig.end();
+});
+
 test("a thread in a long task is not sent ever more buffers", async () => {
   const rig = await openRig(2);
   rig.submit();
@@ -105,7 +128,8 @@ test("a thread in a long task is not sent ever more buffers", async () => {
     }
     await rig.advance(2 * UNUSED_MS);
   }
-  assert.equal(changes.flatMap((change) => change.added).length, 2);
+  assert.equal(changes.flatMap((change) => change.added).length, 1);
+  assert.equal(changes.flatMap((change) => change.withdrawn).length, 1);
   await rig.end();
 });
 

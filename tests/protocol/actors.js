@@ -272,7 +272,6 @@ class PoolActor {
 
   /** Lets time pass, twice over, for the table of shared buffers. */
   sweep() {
-    this.side.observeClaims();
     this.side._shared._sweep();
     this.side._shared._sweep();
   }

@@ -134,12 +134,10 @@ export const breaks = [
     flaw: "withdrawing a buffer that an unclaimed task holds",
     scenario: "shared",
     symptom: /^Cannot decode|^Task a has a wrong parcel/,
-    apply: ({ SharedTable }) =>
-      replace(SharedTable.prototype, "idOf", (idOf) =>
-        function (attached) {
-          const id = idOf.call(this, attached);
-          for (const entry of this._entries) entry.position--;
-          return id;
+    apply: ({ SharedEntry }) =>
+      replace(SharedEntry.prototype, "nameAt", (nameAt) =>
+        function (position) {
+          return nameAt.call(this, position - 1);
         }),
   },
   {
