@@ -36,14 +36,11 @@ const MAX_QUOTED_LENGTH = 4096;
 const ordinaryPrototypes = new WeakSet<object>();
 let lastMessage = 0;
 // Node's ports copy a long string more slowly than the codec does, while it fits shared memory.
-let writesLongStrings = true;
+let attachedLength = Infinity;
 
-/**
- * Attaches every long string. Bun's ports share a string and copy nothing, and Deno's beat
- * the codec on text that is not ASCII.
- */
-export function preferAttachedStrings(): void {
-  writesLongStrings = false;
+/** Attaches every string of that length or more, for a runtime whose ports then beat the codec. */
+export function attachStringsFrom(length: number): void {
+  attachedLength = length;
 }
 
 /** Walks one value at a time. */
@@ -117,9 +114,10 @@ class Encoder implements PropertySink {
   }
 
   #string(value: string): void {
-    const isWritten = value.length < format.MAY_ATTACH_LENGTH || this.#portable ||
-      writesLongStrings && this.writer.fits(value.length * 2);
-    if (isWritten) this.writer.string(value);
+    const { length } = value;
+    const isAttached = length >= attachedLength ||
+      length >= format.MAY_ATTACH_LENGTH && !this.writer.fits(length * 2);
+    if (!isAttached || this.#portable) this.writer.string(value);
     else this.#load().writeAttached(value);
   }
 

@@ -1,5 +1,5 @@
 import { workerData } from "node:worker_threads";
-import { preferAttachedStrings } from "../codec/encode.ts";
+import { attachStringsFrom } from "../codec/encode.ts";
 import { avoidBufferWrite } from "../codec/region.ts";
 import { denoControls } from "./deno_inside.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
@@ -10,7 +10,8 @@ import { CONNECTED, RING, START_KEY, type StartData, type ThreadStart } from "./
 
 // Both sides of a pool load this module.
 if (RUNTIME === "Deno") avoidBufferWrite();
-if (RUNTIME !== "Node") preferAttachedStrings();
+// Bun's ports share a string and copy nothing. Deno's are quicker with text that is not ASCII.
+if (RUNTIME !== "Node") attachStringsFrom((RUNTIME === "Bun" ? 64 : 192) * 1024);
 
 /**
  * Calls `run` if this is a pool's thread that no copy of the library has entered yet. Anywhere
