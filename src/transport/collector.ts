@@ -17,9 +17,10 @@ const POLLING = 1;
 const ASLEEP = 2;
 
 const SLICE_MS = 0.125;
-/** How long to spin when a processor is spare, and otherwise. */
+/** How long to spin when a processor is spare, when the threads will soon wait for this one, and otherwise. */
 const LONG_SPIN_MS = 0.05;
 const SHORT_SPIN_MS = 0.006;
+const BACKLOG_SPIN_MS = 0.002;
 
 /** Microtasks from a result to the code that awaits it, which should not be kept behind a spin. */
 const HOPS = 4;
@@ -119,14 +120,21 @@ export class Collector {
 
     if (this.#processors === 1) return false;
     const isSpare = Math.min(outstanding, waker.threads) < this.#processors;
-    return this.#spinner.spin(isSpare ? LONG_SPIN_MS : SHORT_SPIN_MS);
+    if (isSpare) return this.#spinner.spin(LONG_SPIN_MS);
+    return this.#spinner.spin(this.#hasBacklog ? BACKLOG_SPIN_MS : SHORT_SPIN_MS);
+  }
+
+  /** Whether the threads have work for a good while without this one. */
+  get #hasBacklog(): boolean {
+    const { ring, waker } = this.#side;
+    return ring.backlog >= 4 * waker.threads + 4;
   }
 
   /** False if a result came just in time. bell.ts has the protocol. */
   #sleep(): boolean {
     const side = this.#side;
     const { ring, waker, memory } = side;
-    if (this.#resultsFlow && ring.backlog >= 4 * waker.threads + 4) {
+    if (this.#resultsFlow && this.#hasBacklog) {
       // Early enough that the ring is filled again before the threads have emptied it.
       listen(memory.words, ring.head + (ring.backlog * 3 >>> 2) | 0);
       this.#batchTimer ??= this.#clock.setTimer(this.#endBatch, BATCH_MS, false);
