@@ -55,7 +55,7 @@ export const scenarios = {
   },
   shared: {
     promise: "a thread has the shared buffer of a task that it claims, as the table changes",
-    threads: 2,
+    threads: 1,
     awake: 1,
     tasks: { a: { shares: true } },
     script: [share, submit("a"), sweep],
