@@ -34,7 +34,6 @@ export class ThreadLink {
   readonly #memory: Region;
   readonly #mailbox: PoolSlot[] = [];
   #mailed = 0;
-  #posted = 0;
   /** The count of parcels up to the last that withdrew shared buffers, until it has been read. */
   #withdrawal: number | undefined = undefined;
 
@@ -66,7 +65,7 @@ export class ThreadLink {
   /** Posts what the next task to be offered needs besides its slot. */
   post(contents: Omit<Parcel, "ticket">, transfer: readonly object[]): void {
     this.thread.post({ ticket: this.#mailed + 1 & ID_MASK, ...contents }, transfer);
-    Atomics.store(this.#memory.words, PARCELS_POSTED, this.#posted = this.#posted + 1 | 0);
+    Atomics.add(this.#memory.words, PARCELS_POSTED, 1);
   }
 
   /** Shows the thread the slot that `vacancy` gave. */
@@ -83,7 +82,9 @@ export class ThreadLink {
     } catch {
       return false;
     }
-    if (change.withdrawn.length > 0) this.#withdrawal = this.#posted;
+    if (change.withdrawn.length > 0) {
+      this.#withdrawal = Atomics.load(this.#memory.words, PARCELS_POSTED);
+    }
     this.#signal(this.#mailed = this.#mailed + 1 & ID_MASK);
     return true;
   }
