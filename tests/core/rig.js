@@ -22,6 +22,13 @@ export function range(from, to) {
   return Array.from({ length: to - from }, (_, index) => from + index);
 }
 
+/** Has one thread run all that it can claim, with no turn for the pool, and gives how many. */
+export function runAhead(thread) {
+  let count = 0;
+  for (let run; (run = thread.claim()); count++) run.finish(run.args[0]);
+  return count;
+}
+
 /** A pool on fake threads and a fake clock. It holds no real thread or timer, so it needs no closing. */
 export class Rig {
   /** What has reached the `uncaughtExceptionHandler`. */

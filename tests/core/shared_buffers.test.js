@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { LARGEST_BLOCK_BYTES } from "../../src/codec/format.ts";
+import { ATTACH_BYTES, LARGEST_BLOCK_BYTES } from "../../src/codec/format.ts";
 import { MOST_BYTES, MOST_ENTRIES, UNUSED_MS } from "../../src/transport/shared_table.ts";
 import { test } from "../support/test.js";
-import { range, Rig } from "./rig.js";
+import { range, Rig, runAhead } from "./rig.js";
 
 /** A buffer that is known by its length. */
 const bufferOf = (length) => new SharedArrayBuffer(length);
@@ -18,8 +18,7 @@ async function repeat(rig, ...args) {
 /** Whether a thread can run three tasks with these arguments with no turn for the pool. */
 async function goesByRing(rig, ...args) {
   for (let count = 0; count < 3; count++) rig.submit(undefined, ...args);
-  let count = 0;
-  for (let run; (run = rig.factory.alive[0].claim()); count++) run.finish(run.args[0]);
+  const count = runAhead(rig.factory.alive[0]);
   await rig.finishAll();
   return count === 3;
 }
@@ -44,7 +43,7 @@ test("tasks that repeat a shared buffer go on while the pool's thread is busy", 
 test("each task gets its own buffers, in its own order, among other attachments", async () => {
   const rig = await openRig(2);
   const [a, b] = [bufferOf(4), bufferOf(8)];
-  const lists = [[a], [b], [a, b], [b, a], [a, a], [a, new ArrayBuffer(300_000)], []];
+  const lists = [[a], [b], [a, b], [b, a], [a, a], [a, new ArrayBuffer(ATTACH_BYTES)], []];
   for (let lap = 0; lap < 6; lap++) for (const list of lists) rig.submit(undefined, ...list);
   await rig.end();
   assert.equal(rig.states, "S".repeat(6 * lists.length));

@@ -9,14 +9,7 @@ import {
   RING_SLOTS,
 } from "../../src/transport/layout.ts";
 import { test } from "../support/test.js";
-import { range, Rig, task } from "./rig.js";
-
-/** Has one thread run all that it can claim, with no turn for the pool, and gives how many. */
-function runAhead(thread) {
-  let count = 0;
-  for (let run; (run = thread.claim()); count++) run.finish(run.args[0]);
-  return count;
-}
+import { range, Rig, runAhead, task } from "./rig.js";
 
 function assertOwnResults(rig) {
   assert.deepEqual(rig.futures.map((future) => future.resultNow()), range(0, rig.futures.length));

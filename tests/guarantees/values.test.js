@@ -95,16 +95,14 @@ poolTest("more waiting arguments than the ring or the arena holds arrive in orde
 poolTest("a cancelled task keeps its arguments when others have used their memory", async (own) => {
   const pool = own(single());
   const release = await occupy(pool);
-  const lengths = [8, PAGE_BYTES - 100];
-  const cancelled = lengths.map((length) =>
-    pool.submit(tasks.echo(make("pieces", length, "kept")))
-  );
+  const values = [["text", 8], ["pieces", PAGE_BYTES - 100]];
+  const cancelled = values.map((value) => pool.submit(tasks.echo(make(...value, "kept"))));
   for (const future of cancelled) future.cancel();
   release();
   await pool.submit(tasks.echo(make("pieces", PAGE_BYTES - 100, "other")));
   await pool.invokeAll(Array.from({ length: RING_SLOTS }, () => tasks.echo("other")));
   for (const [index, { callable }] of cancelled.entries()) {
-    assert(isMade(await pool.submit(callable), "pieces", lengths[index], "kept"));
+    assert(isMade(await pool.submit(callable), ...values[index], "kept"));
   }
 });
 
