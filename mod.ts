@@ -19,9 +19,9 @@
  * @module
  */
 
-export { type ErrorClass, registerErrorClass } from "./src/codec/error_classes.ts";
+export { type ErrorClass, registerErrorClass } from "./src/base/error_classes.ts";
 
-export { type Callable, callable, type Runnable, type Task } from "./src/task/callable.ts";
+export { type Callable, callable, type Runnable, type Task } from "./src/call/callable.ts";
 export {
   CancellationError,
   ExecutionError,
@@ -29,12 +29,12 @@ export {
   RejectedExecutionError,
   ThreadDeathError,
   TimeoutError,
-} from "./src/task/errors.ts";
-export { type Future, type FutureState, FutureTask } from "./src/task/future_task.ts";
-export type { SubmitOptions } from "./src/task/submit_options.ts";
-export { currentTask, type TaskContext } from "./src/task/task_context.ts";
-export { type TaskModule, taskModule } from "./src/task/task_module.ts";
-export { TimeUnit } from "./src/task/time_unit.ts";
+} from "./src/base/errors.ts";
+export { type Future, type FutureState, FutureTask } from "./src/future/future_task.ts";
+export type { SubmitOptions } from "./src/future/submit_options.ts";
+export { currentTask, type TaskContext } from "./src/call/task_context.ts";
+export { type TaskModule, taskModule } from "./src/call/task_module.ts";
+export { TimeUnit } from "./src/base/time_unit.ts";
 
 export type { BlockingQueue, QueueView } from "./src/queue/blocking_queue.ts";
 export type { BuiltInQueue } from "./src/queue/built_in_queue.ts";
@@ -66,8 +66,8 @@ export type {
   ThreadRequest,
 } from "./src/thread/thread.ts";
 
-export type { AbstractExecutorService } from "./src/executor/abstract_executor_service.ts";
-export { ExecutorCompletionService } from "./src/executor/executor_completion_service.ts";
+export type { AbstractExecutorService } from "./src/service/abstract_executor_service.ts";
+export { ExecutorCompletionService } from "./src/service/executor_completion_service.ts";
 export type {
   Executor,
   ExecutorService,
@@ -75,15 +75,15 @@ export type {
   MapOutcome,
   StreamOptions,
   Yielded,
-} from "./src/executor/executor_service.ts";
-export { Executors, type Unsized } from "./src/executor/executors.ts";
-export type { RunState } from "./src/executor/lifecycle.ts";
+} from "./src/service/executor_service.ts";
+export { Executors, type Unsized } from "./src/service/executors.ts";
+export type { RunState } from "./src/pool/lifecycle.ts";
 export type {
   PoolStats,
   ReconfigureOptions,
   ThreadPoolOptions,
   UncaughtExceptionHandler,
-} from "./src/executor/pool_options.ts";
+} from "./src/pool/pool_options.ts";
 export {
   AbortPolicy,
   CallerRunsPolicy,
@@ -91,12 +91,12 @@ export {
   DiscardPolicy,
   type RejectedExecutionHandler,
   type RejectionHandlerLike,
-} from "./src/executor/rejection_policies.ts";
+} from "./src/service/rejection_policies.ts";
 export {
   type ScheduledExecutorService,
   type ScheduledFuture,
   ScheduledThreadPoolExecutor,
   type ScheduledThreadPoolOptions,
   type ScheduleOptions,
-} from "./src/executor/scheduled_thread_pool_executor.ts";
-export { ThreadPoolExecutor } from "./src/executor/thread_pool_executor.ts";
+} from "./src/service/scheduled_thread_pool_executor.ts";
+export { ThreadPoolExecutor } from "./src/service/thread_pool_executor.ts";

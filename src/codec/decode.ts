@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
 import { copyOf } from "./cargo.ts";
-import { arrivedAs, findErrorClass } from "./error_classes.ts";
+import { arrivedAs, findErrorClass } from "../base/error_classes.ts";
 import * as format from "./format.ts";
 import { Region } from "./region.ts";
 import { TextWindow } from "./text_window.ts";

@@ -1,6 +1,6 @@
 import * as types from "node:util/types";
 import { Cargo } from "./cargo.ts";
-import { arrivedAs } from "./error_classes.ts";
+import { arrivedAs } from "../base/error_classes.ts";
 import * as format from "./format.ts";
 import {
   builtInClassOf,

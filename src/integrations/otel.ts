@@ -6,14 +6,14 @@
  */
 
 import { AsyncResource } from "node:async_hooks";
-import { engineOf } from "../executor/abstract_executor_service.ts";
-import type { PoolEngine } from "../executor/pool_engine.ts";
-import type { PoolStats } from "../executor/pool_options.ts";
-import { ThreadPoolExecutor } from "../executor/thread_pool_executor.ts";
-import { clockOrigin } from "../task/clock.ts";
-import { messageOf } from "../task/errors.ts";
-import { ACCEPTED, CANCELLED, FAILED, type Job, SUCCESS } from "../task/job.ts";
-import { checkOptionNames, wrongType } from "../task/validate.ts";
+import { engineOf } from "../service/abstract_executor_service.ts";
+import type { PoolEngine } from "../pool/pool_engine.ts";
+import type { PoolStats } from "../pool/pool_options.ts";
+import { ThreadPoolExecutor } from "../service/thread_pool_executor.ts";
+import { clockOrigin } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
+import { ACCEPTED, CANCELLED, FAILED, type Job, SUCCESS } from "../future/job.ts";
+import { checkOptionNames, wrongType } from "../base/validate.ts";
 
 /** The labels of a measurement or a span. */
 export type Attributes = Record<string, string | number>;

@@ -1,4 +1,4 @@
-import type { FutureTask } from "../task/future_task.ts";
+import type { FutureTask } from "../future/future_task.ts";
 
 /** A read-only view of the tasks that wait. It iterates in the order that they would run. */
 export interface QueueView<T = FutureTask> extends Iterable<T> {

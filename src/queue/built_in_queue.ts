@@ -1,5 +1,5 @@
-import { FutureTask, jobOf } from "../task/future_task.ts";
-import { wrongType } from "../task/validate.ts";
+import { FutureTask, jobOf } from "../future/future_task.ts";
+import { wrongType } from "../base/validate.ts";
 import type { BlockingQueue } from "./blocking_queue.ts";
 import type { JobQueue } from "./job_queue.ts";
 

@@ -1,4 +1,4 @@
-import type { Job } from "../task/job.ts";
+import type { Job } from "../future/job.ts";
 import type { JobLine } from "./job_line.ts";
 
 const SMALLEST = 1024;

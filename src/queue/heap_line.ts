@@ -1,4 +1,4 @@
-import type { Job } from "../task/job.ts";
+import type { Job } from "../future/job.ts";
 import type { JobLine } from "./job_line.ts";
 
 /** Half the levels of a binary heap, with a node's children side by side in memory. */

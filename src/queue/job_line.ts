@@ -1,4 +1,4 @@
-import type { Job } from "../task/job.ts";
+import type { Job } from "../future/job.ts";
 
 /** The jobs in a built-in queue, in the order that they run. */
 export interface JobLine extends Iterable<Job> {

@@ -1,4 +1,4 @@
-import type { Job } from "../task/job.ts";
+import type { Job } from "../future/job.ts";
 import type { BlockingQueue } from "./blocking_queue.ts";
 import type { JobLine } from "./job_line.ts";
 

@@ -1,4 +1,4 @@
-import type { FutureTask } from "../task/future_task.ts";
+import type { FutureTask } from "../future/future_task.ts";
 import type { QueueView } from "./blocking_queue.ts";
 import type { JobQueue } from "./job_queue.ts";
 

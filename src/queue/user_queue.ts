@@ -1,6 +1,6 @@
-import { jobOf } from "../task/future_task.ts";
-import type { Job } from "../task/job.ts";
-import { wrongType } from "../task/validate.ts";
+import { jobOf } from "../future/future_task.ts";
+import type { Job } from "../future/job.ts";
+import { wrongType } from "../base/validate.ts";
 import type { BlockingQueue } from "./blocking_queue.ts";
 import { BuiltInQueue, insideOf } from "./built_in_queue.ts";
 import type { JobQueue } from "./job_queue.ts";

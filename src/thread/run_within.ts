@@ -1,5 +1,5 @@
 import type { Script } from "node:vm";
-import { systemClock } from "../task/clock.ts";
+import { systemClock } from "../base/clock.ts";
 import { loadBuiltin } from "./load_builtin.ts";
 
 // A script can reach a function only through a global.

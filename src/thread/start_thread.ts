@@ -1,5 +1,5 @@
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { wrongType } from "../task/validate.ts";
+import { wrongType } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";

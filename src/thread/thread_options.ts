@@ -1,5 +1,5 @@
-import { toModuleUrl } from "../task/module_url.ts";
-import { checkOptional, checkOptionNames } from "../task/validate.ts";
+import { toModuleUrl } from "../base/module_url.ts";
+import { checkOptional, checkOptionNames } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
 import { RUNTIME } from "./runtime.ts";
 

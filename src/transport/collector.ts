@@ -6,8 +6,8 @@
 // Polling runs in microtasks, so a caller that awaits a result goes on without a turn of the event
 // loop. It gives way to the event loop after each slice.
 
-import { type Clock, holdProcess, type Timer } from "../task/clock.ts";
-import { TimeSlice } from "../task/time_slice.ts";
+import { type Clock, holdProcess, type Timer } from "../base/clock.ts";
+import { TimeSlice } from "../base/time_slice.ts";
 import { listen, stopListening } from "./bell.ts";
 import type { PoolSide } from "./pool_side.ts";
 import { Spinner } from "./spin.ts";

@@ -4,7 +4,7 @@
 
 import { Buffer } from "node:buffer";
 import type { Region } from "../codec/region.ts";
-import type { Definition, Target } from "../task/target.ts";
+import type { Definition, Target } from "../call/target.ts";
 import { FUNCTIONS_START_BYTE, POOL_BYTES } from "./layout.ts";
 
 export const NOT_IN_TABLE = 0;

@@ -1,6 +1,6 @@
 // What the pool sends a thread other than through shared memory.
 
-import type { Definition } from "../task/target.ts";
+import type { Definition } from "../call/target.ts";
 
 /** A call that each thread makes once. */
 export interface PackedCall {

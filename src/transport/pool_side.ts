@@ -1,10 +1,10 @@
 import type { Packet } from "../codec/encode.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 import { Region } from "../codec/region.ts";
-import { type Clock, clockOrigin } from "../task/clock.ts";
-import { type Job, REPEATS } from "../task/job.ts";
-import { dropArguments, ownsBuffer, rescueArguments } from "../task/job_arguments.ts";
-import { REPORTS_PROGRESS, STREAMS, TIMED } from "../task/task_flags.ts";
+import { type Clock, clockOrigin } from "../base/clock.ts";
+import { type Job, REPEATS } from "../future/job.ts";
+import { dropArguments, ownsBuffer, rescueArguments } from "../future/job_arguments.ts";
+import { REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
 import type { Thread } from "../thread/thread.ts";
 import { Arena } from "./arena.ts";
 import { FunctionTable, NOT_IN_TABLE } from "./function_table.ts";

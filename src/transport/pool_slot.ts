@@ -1,7 +1,7 @@
 import type { Packet } from "../codec/encode.ts";
 import { copyBytes, type Region } from "../codec/region.ts";
-import { type Job, REPEATS } from "../task/job.ts";
-import { STREAMS, UNWANTED } from "../task/task_flags.ts";
+import { type Job, REPEATS } from "../future/job.ts";
+import { STREAMS, UNWANTED } from "../call/task_flags.ts";
 import type { Arena } from "./arena.ts";
 import {
   ARGUMENT_BYTES,

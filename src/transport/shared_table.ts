@@ -7,7 +7,7 @@
 // none is withdrawn while a job that names it is unclaimed.
 
 import { isSharedArrayBuffer } from "node:util/types";
-import type { Clock, Timer } from "../task/clock.ts";
+import type { Clock, Timer } from "../base/clock.ts";
 
 import type { SharedChange, SharedEntries } from "./messages.ts";
 import type { Ring } from "./ring.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../task/clock.ts";
+import type { Clock } from "../base/clock.ts";
 
 /** Looks between two readings of the clock. */
 const LOOKS = 16;

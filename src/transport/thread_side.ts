@@ -1,8 +1,8 @@
 import { decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import { Region } from "../codec/region.ts";
-import type { Definition } from "../task/target.ts";
-import { UNWANTED } from "../task/task_flags.ts";
+import type { Definition } from "../call/target.ts";
+import { UNWANTED } from "../call/task_flags.ts";
 import type { Channel } from "../thread/thread.ts";
 import { mustRing } from "./bell.ts";
 import { readDefinition } from "./function_table.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../task/clock.ts";
+import type { Clock } from "../base/clock.ts";
 import { Spinner } from "../transport/spin.ts";
 import type { ThreadSide } from "../transport/thread_side.ts";
 

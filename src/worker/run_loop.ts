@@ -1,7 +1,7 @@
-import type { Clock } from "../task/clock.ts";
-import type { Definition } from "../task/target.ts";
-import { idleContext, type TaskContext } from "../task/task_context.ts";
-import { loadFunction, type TaskFunction } from "../task/task_loader.ts";
+import type { Clock } from "../base/clock.ts";
+import type { Definition } from "../call/target.ts";
+import { idleContext, type TaskContext } from "../call/task_context.ts";
+import { loadFunction, type TaskFunction } from "../call/task_loader.ts";
 import type { ThreadInside } from "../thread/thread.ts";
 import { NOT_IN_TABLE } from "../transport/function_table.ts";
 import type { ThreadStart } from "../transport/messages.ts";

@@ -1,9 +1,9 @@
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
-import { drainInto, type StreamSink, weightOf } from "../task/stream_source.ts";
-import type { Definition } from "../task/target.ts";
-import { HostedContext, running, type TaskContext, type TaskHost } from "../task/task_context.ts";
-import { openEnvelope, REPORTS_PROGRESS, STREAMS, TIMED } from "../task/task_flags.ts";
-import { explainFailure, type TaskFunction } from "../task/task_loader.ts";
+import { drainInto, type StreamSink, weightOf } from "../call/stream_source.ts";
+import type { Definition } from "../call/target.ts";
+import { HostedContext, running, type TaskContext, type TaskHost } from "../call/task_context.ts";
+import { openEnvelope, REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
+import { explainFailure, type TaskFunction } from "../call/task_loader.ts";
 import { ENDED, PROGRESS, STARTED, YIELDED } from "../transport/outbox.ts";
 import type { Claim, ThreadSide } from "../transport/thread_side.ts";
 

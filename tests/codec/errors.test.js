@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import vm from "node:vm";
 import { encodeThrown } from "../../src/codec/encode.ts";
-import { registerErrorClass } from "../../src/codec/error_classes.ts";
+import { registerErrorClass } from "../../src/base/error_classes.ts";
 import { test } from "../support/test.js";
 import { deliver, patterned, roundTrip } from "./round_trip.js";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { callable, ThreadPoolExecutor } from "../../mod.ts";
-import { MACHINE } from "../../src/executor/pool_settings.ts";
+import { MACHINE } from "../../src/pool/pool_settings.ts";
 import { FakeClock } from "../support/fake_clock.js";
 import { FakeThreadFactory } from "../support/fake_thread.js";
 

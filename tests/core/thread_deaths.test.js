@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { ThreadDeathError } from "../../mod.ts";
-import { MOST_WRITTEN_OFF } from "../../src/executor/thread_roster.ts";
+import { MOST_WRITTEN_OFF } from "../../src/pool/thread_roster.ts";
 import { test } from "../support/test.js";
 import { range, Rig } from "./rig.js";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath } from "node:url";
 import { ThreadDeathError, TimeoutError } from "@threadpool/executor";
-import { MOST_WRITTEN_OFF } from "../../src/executor/thread_roster.ts";
+import { MOST_WRITTEN_OFF } from "../../src/pool/thread_roster.ts";
 import { arrivals, arrived, newLatch, open, until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
 import { runtime, test } from "../support/test.js";

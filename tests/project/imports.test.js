@@ -6,19 +6,22 @@ import { codeOf, sources } from "./files.js";
 
 /** The folders of src/ that each one may import, besides itself. */
 const BELOW = {
-  codec: [],
-  task: ["codec"],
-  queue: ["task", "codec"],
-  thread: ["task", "codec"],
-  transport: ["task", "codec"],
-  worker: ["transport", "thread", "task", "codec"],
-  executor: ["queue", "transport", "thread", "task", "codec"],
-  integrations: ["executor", "queue", "task", "codec"],
+  base: [],
+  codec: ["base"],
+  call: ["codec", "base"],
+  future: ["call", "codec", "base"],
+  queue: ["future", "base"],
+  thread: ["codec", "base"],
+  transport: ["future", "call", "codec", "base"],
+  worker: ["transport", "thread", "call", "codec", "base"],
+  pool: ["service", "queue", "transport", "thread", "future", "call", "codec", "base"],
+  service: ["pool", "queue", "thread", "future", "call", "codec", "base"],
+  integrations: ["service", "pool", "queue", "future", "call", "codec", "base"],
 };
 
 const ENTRY = "src/worker/entry.ts";
 // A pool needs the entry's URL, and the transport is given a thread's interfaces.
-const CROSSINGS = { executor: ENTRY, transport: "src/thread/thread.ts" };
+const CROSSINGS = { pool: ENTRY, transport: "src/thread/thread.ts" };
 
 const IMPORT = /^(?:import|export) (type )?(?:[^;"=]*? from )?"([^"]+)";/gm;
 

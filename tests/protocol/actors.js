@@ -4,11 +4,11 @@
 
 import assert from "node:assert/strict";
 import { encode } from "../../src/codec/encode.ts";
-import { Call } from "../../src/task/callable.ts";
-import { Job } from "../../src/task/job.ts";
-import { captureArguments, keepPacket } from "../../src/task/job_arguments.ts";
-import { newTarget } from "../../src/task/target.ts";
-import { REPORTS_PROGRESS } from "../../src/task/task_flags.ts";
+import { Call } from "../../src/call/callable.ts";
+import { Job } from "../../src/future/job.ts";
+import { captureArguments, keepPacket } from "../../src/future/job_arguments.ts";
+import { newTarget } from "../../src/call/target.ts";
+import { REPORTS_PROGRESS } from "../../src/call/task_flags.ts";
 import { describe } from "./actor_graph.js";
 import { ATOMIC, GHOST, isShared, touch, until } from "./machine.js";
 import { walk } from "./walk.js";

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { Backlog } from "../../src/queue/backlog.ts";
+import { Backlog } from "../../src/base/backlog.ts";
 import { FifoLine } from "../../src/queue/fifo_line.ts";
 import { test } from "../support/test.js";
 

@@ -8,7 +8,7 @@ import {
   PriorityBlockingQueue,
   SynchronousQueue,
 } from "../../mod.ts";
-import { jobOf } from "../../src/task/future_task.ts";
+import { jobOf } from "../../src/future/future_task.ts";
 import { FakeClock } from "../support/fake_clock.js";
 import { test } from "../support/test.js";
 

@@ -6,7 +6,7 @@
 
 import assert from "node:assert/strict";
 import { encode, encodeThrown } from "../../src/codec/encode.ts";
-import { openEnvelope, TIMED } from "../../src/task/task_flags.ts";
+import { openEnvelope, TIMED } from "../../src/call/task_flags.ts";
 import { Gate, PARKED } from "../../src/transport/gate.ts";
 import { ENDED, FATAL, PROGRESS, STARTED } from "../../src/transport/outbox.ts";
 import { ThreadSide } from "../../src/transport/thread_side.ts";

@@ -1,17 +1,17 @@
-import { AbstractExecutorService, isUnclaimed } from "../../executor/abstract_executor_service.ts";
-import type { UncaughtExceptionHandler } from "../../executor/pool_options.ts";
-import type { Task } from "../../task/callable.ts";
-import { systemClock } from "../../task/clock.ts";
-import { logFailure } from "../../task/failure_reports.ts";
-import { type Future, FutureTask, jobOf } from "../../task/future_task.ts";
-import { UNATTENDED } from "../../task/job.ts";
+import { AbstractExecutorService, isUnclaimed } from "../../service/abstract_executor_service.ts";
+import type { UncaughtExceptionHandler } from "../../pool/pool_options.ts";
+import type { Task } from "../../call/callable.ts";
+import { systemClock } from "../../base/clock.ts";
+import { logFailure } from "../../future/failure_reports.ts";
+import { type Future, FutureTask, jobOf } from "../../future/future_task.ts";
+import { UNATTENDED } from "../../future/job.ts";
 import {
   checkSubmitOptions,
   SUBMIT_OPTIONS,
   type SubmitOptions,
-} from "../../task/submit_options.ts";
-import { TimeUnit } from "../../task/time_unit.ts";
-import { checkNumber, checkOptional, checkOptionNames, wrongType } from "../../task/validate.ts";
+} from "../../future/submit_options.ts";
+import { TimeUnit } from "../../base/time_unit.ts";
+import { checkNumber, checkOptional, checkOptionNames, wrongType } from "../../base/validate.ts";
 import { BullMQEngine, type EngineSettings } from "./bullmq_engine.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { locateModules } from "./module_names.ts";

@@ -1,10 +1,10 @@
-import type { ExecutorService } from "../../executor/executor_service.ts";
-import { Call } from "../../task/callable.ts";
-import { systemClock, type Timer } from "../../task/clock.ts";
-import { CancellationError, InterruptedError, RejectedExecutionError } from "../../task/errors.ts";
-import { FutureTask } from "../../task/future_task.ts";
-import { newTarget } from "../../task/target.ts";
-import { checkOptionNames, wrongType } from "../../task/validate.ts";
+import type { ExecutorService } from "../../service/executor_service.ts";
+import { Call } from "../../call/callable.ts";
+import { systemClock, type Timer } from "../../base/clock.ts";
+import { CancellationError, InterruptedError, RejectedExecutionError } from "../../base/errors.ts";
+import { FutureTask } from "../../future/future_task.ts";
+import { newTarget } from "../../call/target.ts";
+import { checkOptionNames, wrongType } from "../../base/validate.ts";
 import type { BullMQJob } from "./bullmq_types.ts";
 import {
   type CancelData,

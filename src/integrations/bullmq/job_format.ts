@@ -14,8 +14,8 @@ import { crc32 } from "node:zlib";
 import { decode } from "../../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../../codec/encode.ts";
 import { Region } from "../../codec/region.ts";
-import { messageOf } from "../../task/errors.ts";
-import { describe } from "../../task/validate.ts";
+import { messageOf } from "../../base/errors.ts";
+import { describe } from "../../base/validate.ts";
 
 export const FORMAT_VERSION = 1;
 

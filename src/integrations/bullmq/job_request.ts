@@ -1,8 +1,8 @@
 import { encodeArguments } from "../../codec/encode.ts";
-import type { Job } from "../../task/job.ts";
-import { callOf, captureArguments, keepPacket } from "../../task/job_arguments.ts";
-import { HAS_ENVELOPE, STREAMS } from "../../task/task_flags.ts";
-import { checkNumber } from "../../task/validate.ts";
+import type { Job } from "../../future/job.ts";
+import { callOf, captureArguments, keepPacket } from "../../future/job_arguments.ts";
+import { HAS_ENVELOPE, STREAMS } from "../../call/task_flags.ts";
+import { checkNumber } from "../../base/validate.ts";
 import { bytesToText, FORMAT_VERSION, packetToText, type TaskData } from "./job_format.ts";
 
 // BullMQ runs the lowest of 1 to 2 ** 21 - 1 first, and a job with no priority before them all. So

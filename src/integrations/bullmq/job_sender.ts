@@ -1,7 +1,7 @@
-import { Backlog } from "../../queue/backlog.ts";
-import { systemClock } from "../../task/clock.ts";
-import { messageOf, RejectedExecutionError } from "../../task/errors.ts";
-import { PENDING } from "../../task/job.ts";
+import { Backlog } from "../../base/backlog.ts";
+import { systemClock } from "../../base/clock.ts";
+import { messageOf, RejectedExecutionError } from "../../base/errors.ts";
+import { PENDING } from "../../future/job.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { SENDING, STORED, type Ticket } from "./ticket.ts";
 

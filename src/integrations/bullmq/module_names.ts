@@ -1,5 +1,5 @@
-import { locationOf } from "../../task/task_module.ts";
-import { wrongType } from "../../task/validate.ts";
+import { locationOf } from "../../call/task_module.ts";
+import { wrongType } from "../../base/validate.ts";
 
 /** Checks the `modules` option, and gives each module's location on this machine by its name. */
 export function locateModules(modules: unknown): Map<string, string> {

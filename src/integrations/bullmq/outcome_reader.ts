@@ -1,5 +1,5 @@
-import { PENDING } from "../../task/job.ts";
-import { dropArguments } from "../../task/job_arguments.ts";
+import { PENDING } from "../../future/job.ts";
+import { dropArguments } from "../../future/job_arguments.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { fromFailedReason, fromText } from "./job_format.ts";
 import { STORED, type Ticket } from "./ticket.ts";

@@ -6,7 +6,7 @@
 //
 // A Future that settles while its ticket is SENDING is acted on at STORED.
 
-import type { Job } from "../../task/job.ts";
+import type { Job } from "../../future/job.ts";
 import type { JobRequest } from "./job_request.ts";
 
 export const UNSENT = 0;

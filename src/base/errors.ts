@@ -1,0 +1,151 @@
+import { registerErrorClass } from "./error_classes.ts";
+
+/**
+ * An executor refused a task, because it is full or shut down.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { Executors, RejectedExecutionError } from "@threadpool/executor";
+ *
+ * const pool = Executors.newSingleThreadExecutor();
+ * pool.shutdown();
+ * assert.throws(() => pool.submit(() => 1), RejectedExecutionError);
+ * ```
+ */
+export class RejectedExecutionError extends Error {}
+
+/**
+ * A task was cancelled. The message says why.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { CancellationError, FutureTask } from "@threadpool/executor";
+ *
+ * const task = new FutureTask(() => 1);
+ * task.cancel();
+ * await assert.rejects(task, CancellationError);
+ * ```
+ */
+export class CancellationError extends Error {}
+
+/**
+ * What `Future.get` rejects with when the task failed. The task's own error is its `cause`.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { ExecutionError, Executors } from "@threadpool/executor";
+ *
+ * const pool = Executors.newSingleThreadExecutor();
+ * const error = await pool.submit(() => JSON.parse("{")).get().catch((error) => error);
+ * assert(error instanceof ExecutionError && error.cause instanceof SyntaxError);
+ * await pool.close();
+ * ```
+ */
+export class ExecutionError extends Error {}
+
+/**
+ * What `sleep` and `throwIfInterrupted` throw in a task that has been interrupted.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { Executors, InterruptedError, type TaskContext } from "@threadpool/executor";
+ *
+ * const pool = Executors.newSingleThreadExecutor();
+ * await pool.ready();
+ * const sleeper = pool.submit(function (this: TaskContext) {
+ *   return this.sleep(60_000);
+ * });
+ * pool.shutdownNow();
+ * await assert.rejects(sleeper, InterruptedError);
+ * await pool.close();
+ * ```
+ */
+export class InterruptedError extends Error {}
+
+/**
+ * A time limit passed.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { FutureTask, TimeoutError } from "@threadpool/executor";
+ *
+ * const error = await new FutureTask(() => 1).get(0).catch((error) => error);
+ * assert(error instanceof TimeoutError && error.phase === "get");
+ * ```
+ */
+export class TimeoutError extends Error {
+  /** Which limit it was: `queueTimeout`, `timeout`, or a caller's wait for a result. */
+  readonly phase: "queue" | "run" | "get";
+
+  /** Makes the error for a limit of that `phase`. */
+  constructor(message?: string, options?: ErrorOptions & { phase?: "queue" | "run" | "get" }) {
+    super(message, options);
+    this.phase = options?.phase ?? "get";
+  }
+}
+
+/**
+ * A thread ended under a task, or no thread could be had for it. `exitCode` or `cause` says how.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { Executors, ThreadDeathError } from "@threadpool/executor";
+ *
+ * const pool = Executors.newSingleThreadExecutor();
+ * const error = await pool.submit(() => process.exit(3)).catch((error) => error);
+ * assert(error instanceof ThreadDeathError && error.exitCode === 3);
+ * await pool.close();
+ * ```
+ */
+export class ThreadDeathError extends Error {
+  /** The code that the thread exited with, where the runtime tells it. */
+  readonly exitCode: number | undefined;
+
+  /** Makes the error for a thread that ended in that way. */
+  constructor(message?: string, options?: ErrorOptions & { exitCode?: number }) {
+    super(message, options);
+    this.exitCode = options?.exitCode;
+  }
+}
+
+// The names are keys here so that a minifier cannot change them.
+for (
+  const [name, errorClass] of Object.entries({
+    RejectedExecutionError,
+    CancellationError,
+    ExecutionError,
+    InterruptedError,
+    TimeoutError,
+    ThreadDeathError,
+  })
+) {
+  Object.defineProperty(errorClass, "name", { value: name });
+  Object.defineProperty(errorClass.prototype, "name", {
+    value: name,
+    writable: true,
+    configurable: true,
+  });
+  // A thread may hold two copies of the library, as when its task modules are bundled.
+  const brand = Symbol.for(`@threadpool/executor.${name}`);
+  Object.defineProperty(errorClass.prototype, brand, { value: true });
+  Object.defineProperty(errorClass, Symbol.hasInstance, {
+    value(this: typeof Error, value: unknown): boolean {
+      return this === errorClass
+        ? brand in Object(value)
+        : Object.prototype.isPrototypeOf.call(this.prototype, value as object);
+    },
+  });
+  registerErrorClass(errorClass);
+}
+
+/** The message of anything that can be thrown. */
+export function messageOf(error: unknown): string {
+  if (error instanceof Error) return error.message;
+  return typeof error === "object" && error !== null ? "it threw an object" : String(error);
+}

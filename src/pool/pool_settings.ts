@@ -1,0 +1,219 @@
+import { availableParallelism } from "node:os";
+import { encodeArguments } from "../codec/encode.ts";
+import { BuiltInQueue, insideOf } from "../queue/built_in_queue.ts";
+import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
+import { LinkedBlockingQueue, SynchronousQueue } from "../queue/queues.ts";
+import { toJobQueue } from "../queue/user_queue.ts";
+import { targetOf, type Task, toCall } from "../call/callable.ts";
+import { type Clock, systemClock } from "../base/clock.ts";
+import { logFailure } from "../future/failure_reports.ts";
+import {
+  checkCount,
+  checkDuration,
+  checkOptional,
+  checkOptionNames,
+  wrongType,
+} from "../base/validate.ts";
+import { defaultThreadFactory } from "../thread/default_thread_factory.ts";
+import type { ThreadFactory } from "../thread/thread.ts";
+import type { PackedCall, ThreadSettings } from "../transport/messages.ts";
+import { bufferOf } from "../transport/outbox.ts";
+import type {
+  ReconfigureOptions,
+  ThreadPoolOptions,
+  UncaughtExceptionHandler,
+} from "./pool_options.ts";
+import { AbortPolicy, type RejectionHandlerLike } from "../service/rejection_policies.ts";
+
+/** The key of an option that replaces the machine, for tests of the core. */
+export const MACHINE: unique symbol = Symbol("machine");
+
+interface Machine {
+  readonly clock: Clock;
+  readonly processors: number;
+}
+
+const CHANGEABLE = [
+  "corePoolSize",
+  "maximumPoolSize",
+  "keepAliveTime",
+  "allowCoreThreadTimeOut",
+  "rejectedExecutionHandler",
+  "queueCapacity",
+];
+
+export const POOL_OPTIONS: readonly string[] = [
+  "name",
+  ...CHANGEABLE,
+  "workQueue",
+  "growth",
+  "threadFactory",
+  "uncaughtExceptionHandler",
+  "interruptGrace",
+  "threadSetup",
+  "threadTeardown",
+  "maxTasksPerThread",
+  "concurrencyPerThread",
+  "timing",
+  "context",
+];
+
+const queuesInUse = new WeakSet<object>();
+let pools = 0;
+
+/** A pool's options, checked and with their defaults. */
+export class PoolSettings {
+  readonly name: string;
+  core = 0;
+  max = 1;
+  keepAlive = 60_000;
+  coreTimesOut = false;
+  handler: RejectionHandlerLike = new AbortPolicy();
+  readonly queue: JobQueue;
+  readonly threadsFirst: boolean;
+  readonly threadFactory: ThreadFactory;
+  readonly onUncaught: UncaughtExceptionHandler;
+  readonly timing: boolean;
+  readonly context: (() => unknown) | undefined;
+  readonly thread: ThreadSettings;
+  readonly clock: Clock;
+  /** The inside of a built-in queue whose capacity can change. */
+  readonly #resizable: BoundedQueue | undefined;
+
+  constructor(options: ThreadPoolOptions & { [MACHINE]?: Machine }) {
+    checkOptionNames(options, POOL_OPTIONS, "a pool");
+    const { clock, processors } = options[MACHINE] ??
+      { clock: systemClock, processors: availableParallelism() };
+    const { workQueue, queueCapacity, threadFactory = defaultThreadFactory() } = options;
+    const { growth = workQueue === undefined ? "threads-first" : "queue-first" } = options;
+    checkOptional(options.name, "name", "string");
+    checkOptional(options.timing, "timing", "boolean");
+    checkOptional(options.context, "context", "function");
+    checkOptional(options.uncaughtExceptionHandler, "uncaughtExceptionHandler", "function");
+    if (growth !== "queue-first" && growth !== "threads-first") {
+      throw wrongType("growth", growth, `"queue-first" or "threads-first"`);
+    }
+    if (typeof threadFactory?.newThread !== "function") {
+      throw wrongType(
+        "threadFactory",
+        threadFactory,
+        "a ThreadFactory, such as Executors.defaultThreadFactory()",
+      );
+    }
+    if (workQueue !== undefined && queueCapacity !== undefined) {
+      throw new TypeError(
+        "Cannot use both workQueue and queueCapacity: give the capacity to the queue",
+      );
+    }
+    const queue = workQueue === undefined ? new LinkedBlockingQueue() : workQueue;
+    this.queue = toJobQueue(queue);
+    if (queuesInUse.has(queue) || queue.size > 0) {
+      throw new TypeError(
+        "Cannot use this workQueue: it has tasks or serves another pool; make a new one",
+      );
+    }
+    const inside = queue instanceof BuiltInQueue && !(queue instanceof SynchronousQueue) &&
+      insideOf(queue);
+    this.#resizable = inside instanceof BoundedQueue && !inside.delays ? inside : undefined;
+    this.clock = clock;
+    this.threadsFirst = growth === "threads-first";
+    this.threadFactory = threadFactory;
+    this.onUncaught = options.uncaughtExceptionHandler ?? logFailure;
+    this.timing = options.timing ?? false;
+    this.context = options.context;
+    this.thread = {
+      concurrency: checkCount(options.concurrencyPerThread ?? 1, "concurrencyPerThread", 1, 4096),
+      quota: checkCount(options.maxTasksPerThread ?? Infinity, "maxTasksPerThread", 1),
+      interruptGrace: checkDuration(options.interruptGrace ?? 1000, "interruptGrace"),
+      processors,
+      setup: pack(options.threadSetup),
+      teardown: pack(options.threadTeardown),
+    };
+    const { maximumPoolSize } = options;
+    if (maximumPoolSize !== undefined) checkCount(maximumPoolSize, "maximumPoolSize", 1);
+    const { corePoolSize = Math.min(processors, maximumPoolSize ?? Infinity) } = options;
+    this.#apply({
+      ...options,
+      corePoolSize,
+      maximumPoolSize: maximumPoolSize ?? Math.max(1, checkCore(corePoolSize)),
+    });
+    queuesInUse.add(queue);
+    this.name = options.name ?? `pool-${++pools}`;
+  }
+
+  /** Changes all of these settings, or throws and changes none. */
+  change(options: ReconfigureOptions): void {
+    checkOptionNames(options, CHANGEABLE, "reconfigure()");
+    this.#apply(options);
+  }
+
+  #apply(options: ReconfigureOptions): void {
+    const {
+      corePoolSize: core = this.core,
+      maximumPoolSize: max = this.max,
+      keepAliveTime: keepAlive = this.keepAlive,
+      allowCoreThreadTimeOut: coreTimesOut = this.coreTimesOut,
+      rejectedExecutionHandler: handler = this.handler,
+      queueCapacity,
+    } = options;
+    checkCore(core);
+    checkCount(max, "maximumPoolSize", 1);
+    checkDuration(keepAlive, "keepAliveTime");
+    checkOptional(coreTimesOut, "allowCoreThreadTimeOut", "boolean");
+    if (core > max) {
+      throw new RangeError(
+        `Cannot have a corePoolSize of ${core} above a maximumPoolSize of ${max}: ` +
+          `give both, with reconfigure() on a running pool`,
+      );
+    }
+    if (coreTimesOut && keepAlive === 0) {
+      throw new RangeError(
+        "Cannot use allowCoreThreadTimeOut with a keepAliveTime of 0: raise keepAliveTime",
+      );
+    }
+    checkHandler(handler);
+    if (queueCapacity !== undefined) {
+      this.#resizeQueue(checkCount(queueCapacity, "queueCapacity", 1));
+    }
+    this.core = core;
+    this.max = max;
+    this.keepAlive = keepAlive;
+    this.coreTimesOut = coreTimesOut;
+    this.handler = handler;
+  }
+
+  #resizeQueue(capacity: number): void {
+    if (this.#resizable === undefined) {
+      throw new TypeError(
+        "Cannot set queueCapacity: only an ArrayBlockingQueue, a LinkedBlockingQueue or a " +
+          "PriorityBlockingQueue has a capacity that the pool can change",
+      );
+    }
+    this.#resizable.capacity = capacity;
+  }
+}
+
+function checkCore(size: unknown): number {
+  return checkCount(size, "corePoolSize", 0, Number.MAX_SAFE_INTEGER);
+}
+
+function checkHandler(handler: RejectionHandlerLike): void {
+  const isValid = typeof handler === "function"
+    ? handler.prototype?.rejectedExecution === undefined
+    : typeof handler?.rejectedExecution === "function";
+  if (!isValid) {
+    throw wrongType(
+      "rejectedExecutionHandler",
+      handler,
+      "a function, or an instance such as new AbortPolicy()",
+    );
+  }
+}
+
+function pack(task: Task | undefined): PackedCall | undefined {
+  if (task === undefined) return undefined;
+  const call = toCall(task);
+  const packet = encodeArguments(call.args, call.name);
+  const attached = packet.attachments?.values;
+  return { definition: targetOf(call).definition, attached, bytes: bufferOf(packet) };
+}
