@@ -49,7 +49,7 @@ export interface MeterLike {
   createObservableGauge(
     name: string,
     options: InstrumentDescription,
-  ): { addCallback(callback: GaugeCallback): void; removeCallback(callback: GaugeCallback): void };
+  ): { addCallback(callback: GaugeCallback): void };
 }
 
 /** The part of OpenTelemetry's `Span` that is used. */
@@ -108,7 +108,8 @@ const STATUS_ERROR = 2;
  * Reports a pool's gauges, counts, and waiting and running times to `meter`, and gives `tracer` a
  * span for each task, under the span that was active at its submit.
  *
- * @returns A function that stops the reporting. A pool that has terminated needs no such call.
+ * @returns A function that stops the reporting, after which the pool adds 0 to the gauges. A pool
+ * that has terminated needs no such call.
  * @throws {TypeError} If `pool` is no thread pool, or an option is wrong.
  *
  * @example
@@ -140,33 +141,65 @@ export function instrument(pool: ThreadPoolExecutor, options: InstrumentOptions)
 
   const engine = engineOf(pool) as PoolEngine;
   const { observe, stop } = new Telemetry(pool, meter, tracer);
-  const unwatch = meter === undefined ? [] : watchGauges(new WeakRef(pool), pool.name, meter);
+  const unwatch = meter && Gauges.of(meter).watch(pool);
   engine.observers = [...engine.observers, observe];
   return () => {
     engine.observers = engine.observers.filter((observer) => observer !== observe);
     stop();
-    for (const remove of unwatch) remove();
+    unwatch?.();
   };
 }
 
-/** The meter holds these callbacks, so they hold the pool weakly. Returns their removers. */
-function watchGauges(
-  weakPool: WeakRef<ThreadPoolExecutor>,
-  poolName: string,
-  meter: MeterLike,
-): (() => void)[] {
-  return GAUGES.map(([name, stat, unit, description]) => {
-    const gauge = meter.createObservableGauge(name, { unit, description });
-    const remove = (): void => gauge.removeCallback(read);
-    const read: GaugeCallback = (result) => {
+/** The pools that a gauge reads, by name. The meter holds the gauge, so they are held weakly. */
+type PoolsByName = Map<string, Set<WeakRef<ThreadPoolExecutor>>>;
+
+/** The gauges of one meter. Pools of one name make one series, so it shows their sum. */
+class Gauges {
+  /** Only a meter's callbacks hold its gauges, so pools do not pile up in a meter that is a no-op. */
+  static readonly #byMeter = new WeakMap<MeterLike, WeakRef<Gauges>>();
+  readonly #watched: PoolsByName[] = GAUGES.map(() => new Map());
+
+  static of(meter: MeterLike): Gauges {
+    const gauges = Gauges.#byMeter.get(meter)?.deref() ?? new Gauges(meter);
+    Gauges.#byMeter.set(meter, new WeakRef(gauges));
+    return gauges;
+  }
+
+  constructor(meter: MeterLike) {
+    GAUGES.forEach(([name, stat, unit, description], index) => {
+      meter.createObservableGauge(name, { unit, description })
+        .addCallback((result) => readGauge(this.#watched[index], stat, result));
+    });
+  }
+
+  /** Adds `pool` to each gauge, and returns a function that takes it out. */
+  watch(pool: ThreadPoolExecutor): () => void {
+    const weakPool = new WeakRef(pool);
+    const sets = this.#watched.map((byName) => {
+      const pools = byName.get(pool.name) ?? new Set();
+      byName.set(pool.name, pools);
+      return pools.add(weakPool);
+    });
+    return () => sets.forEach((pools) => pools.delete(weakPool));
+  }
+}
+
+/** The SDK repeats a series' last value for ever, so a name whose pools have gone ends with a 0. */
+function readGauge(
+  byName: PoolsByName,
+  stat: keyof PoolStats,
+  result: Parameters<GaugeCallback>[0],
+): void {
+  for (const [name, weakPools] of byName) {
+    const live = new Set<ThreadPoolExecutor>();
+    for (const weakPool of weakPools) {
       const pool = weakPool.deref();
-      result.observe(pool?.stats()[stat] ?? 0, { [POOL]: poolName });
-      // Not at once: the SDK is going through its list of callbacks.
-      if (pool === undefined || pool.isTerminated) Promise.resolve().then(remove);
-    };
-    gauge.addCallback(read);
-    return remove;
-  });
+      if (pool === undefined || pool.isTerminated) weakPools.delete(weakPool);
+      else live.add(pool);
+    }
+    result.observe([...live].reduce((sum, pool) => sum + pool.stats()[stat], 0), { [POOL]: name });
+    if (live.size === 0) byName.delete(name);
+  }
 }
 
 /** Follows each job of one pool to its end. */

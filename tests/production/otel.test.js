@@ -21,6 +21,7 @@ import { runtime, test } from "../support/test.js";
 import { collect, jobs, range } from "./support.js";
 
 const OUTCOME = "threadpool.task.outcome";
+const POOL = "threadpool.name";
 const TASK = "threadpool.task.name";
 
 /** A `poolTest` whose body also gets the real SDK, with exporters that keep all in memory. */
@@ -212,9 +213,44 @@ sdkTest("undoing stops the reports, but ends the spans that are open", async (ow
   undo();
   await Promise.all([future, pool.submit(jobs.double(1)), other.submit(jobs.double(1))]);
   assert.deepEqual(spans().map(({ name }) => name), ["echo"]);
-  for (const name of ["threadpool.threads", "threadpool.tasks.ended"]) {
-    assert.deepEqual(valuesBy("threadpool.name", await points(name)), { b: 1 });
-  }
+  assert.deepEqual(valuesBy(POOL, await points("threadpool.tasks.ended")), { b: 1 });
+  assert.deepEqual(valuesBy(POOL, await points("threadpool.threads")), { a: 0, b: 1 });
+});
+
+for (const end of ["undone", "closed", "closed and undone"]) {
+  sdkTest(`the gauges of a pool that is ${end} read 0`, async (own, { meter, points }) => {
+    const pool = own(Executors.newFixedThreadPool(1, { name: "p" }));
+    const undo = instrument(pool, { meter });
+    const gauges = async () =>
+      [
+        ...await points("threadpool.threads"),
+        ...await points("threadpool.tasks.active"),
+        ...await points("threadpool.tasks.queued"),
+      ].map(({ value }) => value);
+    const latch = newLatch();
+    range(3).forEach(() => pool.submit(jobs.pass(latch)));
+    assert.deepEqual(await gauges(), [1, 1, 2]);
+    open(latch);
+    if (end.includes("closed")) await pool.close();
+    if (end.includes("undone")) undo();
+    assert.deepEqual(await gauges(), [0, 0, 0]);
+  });
+}
+
+sdkTest("a gauge shows the sum of the live pools of one name", async (own, { meter, points }) => {
+  const pools = [1, 2].map((size) => own(Executors.newFixedThreadPool(size, { name: "p" })));
+  const threads = async () => valuesBy(POOL, await points("threadpool.threads")).p;
+  await Promise.all(pools.map((pool) => pool.ready()));
+  const undo = instrument(pools[0], { meter });
+  instrument(pools[1], { meter });
+  assert.equal(await threads(), 3);
+  await pools[1].close();
+  assert.equal(await threads(), 1);
+  undo();
+  assert.equal(await threads(), 0);
+  instrument(pools[0], { meter });
+  undo();
+  assert.equal(await threads(), 1);
 });
 
 poolTest("a tracer that throws is reported, and costs no task", async (own) => {
