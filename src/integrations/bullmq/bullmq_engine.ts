@@ -9,7 +9,7 @@ import { ACCEPTED, cancelAll, type Job, PENDING, QUEUED } from "../../future/job
 import { obeySignal } from "../../future/job_signals.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { FORMAT_VERSION } from "./job_format.ts";
-import { toRequest } from "./job_request.ts";
+import { ownDelays, toRequest } from "./job_request.ts";
 import { JobSender } from "./job_sender.ts";
 import { OutcomeReader } from "./outcome_reader.ts";
 import { STORED, Ticket, UNSENT } from "./ticket.ts";
@@ -65,7 +65,8 @@ export class BullMQEngine implements Engine {
       const executor = `the executor of queue "${this.#settings.queue.qualifiedName}"`;
       refuseAfterShutdown(job, executor);
     }
-    const request = toRequest(job, this.#settings.moduleNames);
+    const defaults = this.#settings.queue.defaultJobOptions;
+    const request = toRequest(job, this.#settings.moduleNames, defaults?.priority);
     obeySignal(job);
     if (job.state !== PENDING) return;
     const ticket = new Ticket(this.#idPrefix + ++this.#submitted, job, request);
@@ -75,6 +76,8 @@ export class BullMQEngine implements Engine {
     job.flags |= ACCEPTED;
     this.#pending++;
     this.#tickets.set(ticket.id, ticket);
+    const delay = ownDelays.get(job) ?? defaults?.delay ?? 0;
+    if (delay > 0) job.extend().dueAt = this.clock.now() + delay;
     if (job.extras !== undefined) {
       job.extras.dueAt ??= this.clock.now();
       job.startWaiting();

@@ -1,7 +1,6 @@
 import { AbstractExecutorService, isUnclaimed } from "../../service/abstract_executor_service.ts";
 import type { UncaughtExceptionHandler } from "../../pool/pool_options.ts";
 import type { Task } from "../../call/callable.ts";
-import { systemClock } from "../../base/clock.ts";
 import { logFailure } from "../../future/failure_reports.ts";
 import { type Future, FutureTask, jobOf } from "../../future/future_task.ts";
 import { UNATTENDED } from "../../future/job.ts";
@@ -14,11 +13,12 @@ import { TimeUnit } from "../../base/time_unit.ts";
 import { checkNumber, checkOptional, checkOptionNames, wrongType } from "../../base/validate.ts";
 import { BullMQEngine, type EngineSettings } from "./bullmq_engine.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
+import { ownDelays } from "./job_request.ts";
 import { locateModules } from "./module_names.ts";
 
 /** Options of {@linkcode BullMQExecutor}. */
 export interface BullMQExecutorOptions {
-  /** The BullMQ `Queue` that jobs are added to. Its `defaultJobOptions` may ask for retries. */
+  /** The BullMQ `Queue` that jobs are added to. Its `defaultJobOptions` may ask for retries or a delay. */
   queue: BullMQQueue;
   /** A BullMQ `QueueEvents` of the same queue. */
   events: BullMQEvents;
@@ -35,7 +35,10 @@ export interface BullMQExecutorOptions {
 
 /** Settings for one remote task. */
 export interface BullMQSubmitOptions extends SubmitOptions {
-  /** Milliseconds before a worker may take the task. `queueTimeout` starts after them. */
+  /**
+   * Milliseconds before a worker may take the task. `queueTimeout` starts after them. The default is
+   * the queue's `defaultJobOptions.delay`, or 0.
+   */
   delay?: number;
 }
 
@@ -82,7 +85,7 @@ export class BullMQExecutor extends AbstractExecutorService {
   }
 }
 
-/** Moves `delay` from the options onto the task, as the time at which it is due. */
+/** Moves `delay` from the options onto the task. */
 function takeDelay<T>(
   task: Task<T> | FutureTask<T>,
   options: BullMQSubmitOptions | undefined,
@@ -94,7 +97,7 @@ function takeDelay<T>(
   if (delay === undefined) return [task, rest];
   checkNumber(delay, "delay", "a finite number of milliseconds, 0 or more", isSpan);
   const future = task instanceof FutureTask ? task as FutureTask<T> : new FutureTask(task);
-  if (isUnclaimed(jobOf(future))) jobOf(future).extend().dueAt = systemClock.now() + delay;
+  if (isUnclaimed(jobOf(future))) ownDelays.set(jobOf(future), delay);
   return [future, rest];
 }
 

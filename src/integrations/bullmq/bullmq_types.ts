@@ -24,14 +24,14 @@ export interface BullMQQueue {
   readonly qualifiedName: string;
   /** Set once `close` has been called. */
   readonly closing: Promise<void> | undefined;
+  /** The options of a job that does not set its own. */
+  readonly defaultJobOptions?: { delay?: number; priority?: number };
   /** Adds jobs, except those whose `jobId` is taken. */
   addBulk(jobs: { name: string; data: unknown; opts?: object }[]): Promise<unknown>;
   /** Reads a job. */
   getJob(id: string): Promise<BullMQJob | undefined>;
   /** Gives `"unknown"` for a job that is not there. */
   getJobState(id: string): Promise<string>;
-  /** Gives the ids of the jobs in those states. */
-  getRanges(states: ("completed" | "failed")[], start: number, end: number): Promise<string[]>;
   /** Removes a job. Gives 0, and does nothing, if a worker holds its lock. */
   remove(id: string, options: { removeChildren: boolean }): Promise<number>;
 }

@@ -8,6 +8,10 @@ import { bytesToText, FORMAT_VERSION, packetToText, type TaskData } from "./job_
 // BullMQ runs the lowest of 1 to 2 ** 21 - 1 first, and a job with no priority before them all. So
 // that a positive priority can overtake the default, every job gets one, and 0 is the middle.
 const MIDDLE_PRIORITY = 2 ** 20;
+const LAST_PRIORITY = 2 ** 21 - 1;
+
+/** The `delay` of each task that was submitted with one. It replaces the queue's default. */
+export const ownDelays: WeakMap<Job, number> = new WeakMap();
 
 /** What BullMQ is told about a task. */
 export interface JobRequest {
@@ -17,9 +21,14 @@ export interface JobRequest {
 
 /**
  * Copies a job's arguments and describes it for BullMQ, or throws if it cannot leave the process.
- * `moduleNames` gives the name of each module by its location.
+ * `moduleNames` gives the name of each module by its location. `queuePriority` is the queue's default
+ * priority, which puts all of its jobs that many places further back.
  */
-export function toRequest(job: Job, moduleNames: Map<string, string>): JobRequest {
+export function toRequest(
+  job: Job,
+  moduleNames: Map<string, string>,
+  queuePriority = 0,
+): JobRequest {
   const { name, module: location } = job.target.definition;
   const { priority = 0, timeout = Infinity, onProgress } = job.extras ?? {};
   if ((job.flags & STREAMS) !== 0) {
@@ -48,7 +57,7 @@ export function toRequest(job: Job, moduleNames: Map<string, string>): JobReques
     (value) => Number.isInteger(value) && Math.abs(value) < MIDDLE_PRIORITY,
   );
   return {
-    priority: MIDDLE_PRIORITY - priority,
+    priority: Math.min(MIDDLE_PRIORITY + queuePriority - priority, LAST_PRIORITY),
     data: {
       version: FORMAT_VERSION,
       module,

@@ -4,8 +4,10 @@ import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { fromFailedReason, fromText } from "./job_format.ts";
 import { STORED, type Ticket } from "./ticket.ts";
 
-/** How many jobs one sweep asks after by id, and how many outcomes it fetches at once. */
+/** How many jobs a sweep asks after at once. */
 const SWEEP_BATCH = 32;
+/** Every job is asked after within this many sweeps, however many the executor has. */
+const SWEEPS_PER_ROUND = 40;
 
 interface JobEvent {
   readonly jobId: string;
@@ -18,6 +20,7 @@ interface JobEvent {
  * Settles Futures with what became of their jobs. Events bring nearly all of it, but they can be
  * missed: a `QueueEvents` hears nothing from before it listened, the stream is trimmed under a slow
  * reader, and `drain` and data loss make no event at all. `sweep` finds those by asking.
+ * It asks by id and never lists the queue, which other callers may have filled.
  */
 export class OutcomeReader {
   readonly #queue: BullMQQueue;
@@ -25,10 +28,11 @@ export class OutcomeReader {
   readonly #tickets: ReadonlyMap<string, Ticket>;
   readonly #onEnded: (ticket: Ticket) => void;
   readonly #listeners: [string, (event: unknown) => void][] = [];
-  /** The jobs that the last sweep found finished. */
-  #finished = new Set<string>();
-  /** Goes round all the tickets, over many sweeps. */
-  #round: Iterator<Ticket> | undefined;
+  /** The jobs that a sweep found finished, for the next one to fetch. */
+  readonly #finished = new Set<string>();
+  /** The jobs that the current round of sweeps has yet to ask after, and each sweep's share. */
+  #round: string[] = [];
+  #share = 0;
 
   /** `onEnded` is called when a job has ended on the server, after its Future has settled. */
   constructor(
@@ -103,19 +107,33 @@ export class OutcomeReader {
 
   /** Asks the server for what no event has told. It rejects if the server is away. */
   async sweep(): Promise<void> {
-    const before = this.#finished;
-    this.#finished = new Set(await this.#queue.getRanges(["completed", "failed"], 0, -1));
     // A job gets one sweep's time for its events to arrive, so that its progress is not overtaken.
-    const missed = [...this.#finished].filter((id) => before.has(id))
-      .flatMap((id) => this.#tickets.get(id) ?? []).filter(isAwaited);
-    for (let at = 0; at < missed.length; at += SWEEP_BATCH) {
-      await Promise.all(missed.slice(at, at + SWEEP_BATCH).map((ticket) => this.#fetch(ticket)));
+    for (const batch of this.#inBatches([...this.#finished])) {
+      await Promise.all(batch.map((ticket) => this.#fetch(ticket)));
     }
-    // Jobs mostly go missing together, so one that has is a reason to ask after more.
-    let wereThere;
-    do wereThere = await Promise.all(
-      this.#nextInRound().map((ticket) => this.#isThere(ticket)),
-    ); while (wereThere.includes(false));
+    this.#finished.clear();
+    // The oldest jobs are the likeliest to have ended. The round finds those that overtook them.
+    const ids = [...this.#tickets.keys()];
+    const askedOfOldest = await this.#askAfter(ids, 0);
+    if (this.#round.length === 0) {
+      this.#round = ids.slice(askedOfOldest);
+      this.#share = this.#round.length / SWEEPS_PER_ROUND;
+    }
+    this.#round.splice(0, await this.#askAfter(this.#round, this.#share));
+  }
+
+  /**
+   * Asks after `least` of `ids`, or one batch, and gives how many it has gone through. Events
+   * are mostly missed together, so a job that has ended is a reason to ask after more.
+   */
+  async #askAfter(ids: string[], least: number): Promise<number> {
+    let count = 0;
+    for (const batch of this.#inBatches(ids)) {
+      const haveEnded = await Promise.all(batch.map((ticket) => this.#hasEnded(ticket)));
+      count = ids.indexOf(batch.at(-1)!.id, count) + 1;
+      if (count >= least && !haveEnded.includes(true)) return count;
+    }
+    return ids.length;
   }
 
   async #fetch(ticket: Ticket): Promise<void> {
@@ -127,26 +145,27 @@ export class OutcomeReader {
     else if (state === "failed") this.#finish(ticket, false, stored.failedReason);
   }
 
-  async #isThere(ticket: Ticket): Promise<boolean> {
+  async #hasEnded(ticket: Ticket): Promise<boolean> {
     const state = await this.#queue.getJobState(ticket.id);
-    if (state === "active" || state === "completed" || state === "failed") ticket.started();
-    if (state !== "unknown" || !isAwaited(ticket)) return true;
-    this.#lose(ticket);
-    return false;
+    if (!isAwaited(ticket)) return false;
+    const isFinished = state === "completed" || state === "failed";
+    if (isFinished || state === "active") ticket.started();
+    if (isFinished) this.#finished.add(ticket.id);
+    if (state === "unknown") this.#lose(ticket);
+    return isFinished || state === "unknown";
   }
 
-  #nextInRound(): Ticket[] {
-    const round = this.#round ??= this.#tickets.values();
-    const batch: Ticket[] = [];
-    while (batch.length < SWEEP_BATCH) {
-      const { done, value } = round.next();
-      if (done) {
-        this.#round = undefined;
-        break;
-      }
-      if (isAwaited(value)) batch.push(value);
+  /** The tickets of those jobs that are still awaited when their turn comes, a batch at a time. */
+  *#inBatches(ids: string[]): Generator<Ticket[]> {
+    let batch: Ticket[] = [];
+    for (const id of ids) {
+      const ticket = this.#tickets.get(id);
+      if (ticket !== undefined && isAwaited(ticket)) batch.push(ticket);
+      if (batch.length < SWEEP_BATCH) continue;
+      yield batch;
+      batch = [];
     }
-    return batch;
+    if (batch.length > 0) yield batch;
   }
 }
 
