@@ -11,6 +11,11 @@ export function portChannel(port: MessagePort): Channel {
 
 /** Closes a channel's port. Deno 2.9 never frees the buffers of a message that nobody took. */
 export function closeChannel(port: MessagePort): void {
-  while (receiveMessageOnPort(port));
-  port.close();
+  for (;;) {
+    try {
+      if (receiveMessageOnPort(port) === undefined) return port.close();
+    } catch {
+      // A message that cannot be read is gone all the same.
+    }
+  }
 }

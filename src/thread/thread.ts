@@ -14,7 +14,10 @@ export interface ThreadExit {
 export interface Channel {
   /** Sends a structured clone of `message`, moving the objects in `transfer`. */
   post(message: object, transfer?: readonly object[]): void;
-  /** Takes the oldest message without waiting, or gives `undefined` if there is none. */
+  /**
+   * Takes the oldest message without waiting, or gives `undefined` if there is none. It throws if
+   * the runtime cannot rebuild that message, which is then gone; later ones still arrive.
+   */
   receive(): object | undefined;
 }
 

@@ -1,8 +1,9 @@
 // All that a thread tells its pool, but for a result that fits the slot. Records are numbered and
 // read in order. One goes through a ring of bytes if it can, and through the thread's channel if it
 // is large or finds the ring full, so a thread never waits to send. Attachments always take the
-// channel.
+// channel, in a message of their own, so that a record still names its task if they cannot be read.
 
+import { messageOf } from "../base/errors.ts";
 import { decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
@@ -53,7 +54,6 @@ interface PostedRecord {
   slot: number;
   detail: number;
   bytes?: ArrayBuffer;
-  attached?: unknown[];
 }
 
 /** Where a count of bytes falls in thread memory. Counts wrap at 32 bits, a multiple of the size. */
@@ -89,8 +89,9 @@ export class OutboxWriter {
     if (!this.#write(kind, slot, detail, packet)) {
       const attachments = packet?.attachments;
       const bytes = packet && bufferOf(packet);
-      const record: PostedRecord = { kind, slot, detail, bytes, attached: attachments?.values };
-      this.#channel.post(record, bytes && [bytes, ...attachments?.transfer ?? []]);
+      if (attachments !== undefined) this.#channel.post(attachments.values, attachments.transfer);
+      const record: PostedRecord = { kind, slot, detail, bytes };
+      this.#channel.post(record, bytes && [bytes]);
     }
     Atomics.store(this.#memory.words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
   }
@@ -151,13 +152,25 @@ export class Undecodable {
   }
 }
 
+/** Takes the next message without throwing. */
+export function receiveOrMark<T>(channel: Channel): T | Undecodable {
+  try {
+    return channel.receive() as T;
+  } catch (cause) {
+    const message = "Cannot receive a value: the runtime sent an object of the platform that it " +
+      `cannot rebuild on this thread (${messageOf(cause)}); send plain data in its place`;
+    return new Undecodable(new TypeError(message, { cause }));
+  }
+}
+
 /** Decodes without throwing, since one bad value must not stop those behind it. */
 export function decodeOrMark(
   region: Region,
   offset: number,
   size: number,
-  attached?: unknown[],
+  attached?: unknown[] | Undecodable,
 ): unknown {
+  if (attached instanceof Undecodable) return attached;
   try {
     return decode(region, offset, size, attached);
   } catch (error) {
@@ -201,7 +214,7 @@ export class OutboxReader {
     if (this.#read === this.#sent || words[header + NUMBER] !== number) return this.#receive();
     this.kind = words[header + KIND] & ~ATTACHED;
     const isAttached = (words[header + KIND] & ATTACHED) !== 0;
-    const attached = isAttached ? this.#channel.receive() as unknown[] : undefined;
+    const attached = isAttached ? receiveOrMark<unknown[]>(this.#channel) : undefined;
     this.slot = words[header + SLOT];
     this.detail = floats[header + DETAIL >>> 1];
     const size = words[header + SIZE];
@@ -218,7 +231,10 @@ export class OutboxReader {
   }
 
   #receive(): unknown {
-    const { kind, slot, detail, bytes, attached } = this.#channel.receive() as PostedRecord;
+    const first = receiveOrMark<PostedRecord | unknown[]>(this.#channel);
+    const attached = Array.isArray(first) || first instanceof Undecodable ? first : undefined;
+    const { kind, slot, detail, bytes } =
+      (attached ? this.#channel.receive() : first) as PostedRecord;
     this.kind = kind;
     this.slot = slot;
     this.detail = detail;

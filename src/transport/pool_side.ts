@@ -317,8 +317,13 @@ export class PoolSide {
     this.observeClaims();
     for (let left = count; left > 0; left--) {
       const value = outbox.next();
-      if (outbox.kind > ENDED) this.#events.notified(link, outbox.kind, value);
-      else {
+      if (outbox.kind > ENDED) {
+        this.#events.notified(
+          link,
+          outbox.kind,
+          value instanceof Undecodable ? value.error : value,
+        );
+      } else {
         const slot = outbox.slot < RING_SLOTS
           ? this.ring.slot(outbox.slot)
           : link.mailSlot(outbox.slot);

@@ -5,7 +5,7 @@ import type { Definition } from "../call/target.ts";
 import { UNWANTED } from "../call/task_flags.ts";
 import type { Channel } from "../thread/thread.ts";
 import { mustRing } from "./bell.ts";
-import { readDefinition } from "./function_table.ts";
+import { NOT_IN_TABLE, readDefinition } from "./function_table.ts";
 import { AWAKE, Gate, LEAVING, NAPPING, PARKED } from "./gate.ts";
 import {
   ARGUMENT_BYTES,
@@ -35,12 +35,15 @@ import {
   STATE,
 } from "./layout.ts";
 import type { Parcel, SharedChange, ThreadStart } from "./messages.ts";
-import { OutboxWriter, RESULT, SET_UP } from "./outbox.ts";
+import { OutboxWriter, receiveOrMark, RESULT, SET_UP, Undecodable } from "./outbox.ts";
 
 import { changeOf, claim, ID_MASK, idOf, phaseOf, READY, readyState, Slot } from "./slot.ts";
 
 /** It bounds both their memory and the time that the pool spends on one batch of them. */
 const MOST_UNREAD = 8192;
+
+/** For a task whose function was in an unreadable parcel. It fails at its arguments, uncalled. */
+const LOST_DEFINITION: Definition = { name: "unknown", source: "() => {}" };
 
 /** A task that this thread has claimed. */
 export class Claim {
@@ -83,6 +86,8 @@ export class ThreadSide {
   /** A parcel that was received before its task was claimed. */
   #parcel: Parcel | undefined;
   #parcelsRead = 0;
+  /** The last parcel that could not be read. Its ticket is lost with it. */
+  #unreadable: Undecodable | undefined;
   #parked: Promise<unknown> | undefined;
 
   constructor(start: ThreadStart, channel: Channel & { ring(): void }) {
@@ -199,8 +204,13 @@ export class ThreadSide {
       this.#parcel !== undefined
     ) {
       if (this.#parcel === undefined) {
-        this.#parcel = this.#channel.receive() as Parcel;
+        const received = receiveOrMark<Parcel>(this.#channel);
         Atomics.store(this.#own.words, PARCELS_READ, this.#parcelsRead = this.#parcelsRead + 1 | 0);
+        if (received instanceof Undecodable) {
+          this.#unreadable = received;
+          continue;
+        }
+        this.#parcel = received;
       }
       const parcel = this.#parcel;
       if (isBefore(ticket, parcel.ticket)) break;
@@ -217,12 +227,22 @@ export class ThreadSide {
   }
 
   definitionOf({ functionId, parcel }: Claim): Definition {
+    if (functionId === NOT_IN_TABLE && parcel === undefined) return LOST_DEFINITION;
     return parcel?.definition ?? readDefinition(this.#pool, functionId);
   }
 
   readArguments(claimed: Claim): unknown[] {
     const { slot, parcel } = claimed;
     claimed.parcel = undefined;
+    try {
+      return this.#decodeArguments(slot, parcel);
+    } catch (error) {
+      // A task that misses its parcel is the one whose parcel could not be read.
+      throw parcel === undefined ? this.#unreadable?.error ?? error : error;
+    }
+  }
+
+  #decodeArguments(slot: Slot, parcel: Claim["parcel"]): unknown[] {
     const at = slot.words[slot.base + ARGUMENTS_AT];
     const size = slot.words[slot.base + ARGUMENT_BYTES];
     if (at === IN_SLOT) return decode(slot.region, slot.body, size, parcel?.attached) as unknown[];
