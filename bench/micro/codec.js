@@ -17,6 +17,13 @@ const list = (length, make) => Array.from({ length }, (_, index) => make(index))
 const tree = (depth) =>
   depth === 0 ? null : { depth, left: tree(depth - 1), right: tree(depth - 1) };
 
+class Point {
+  constructor(x) {
+    this.x = x;
+    this.y = -x;
+  }
+}
+
 const cases = {
   "integer": () => 7,
   "fraction": () => 0.5,
@@ -44,6 +51,8 @@ const cases = {
   "100,000 numbers": () => list(1e5, (index) => index * 1.5),
   "10,000 strings": () => list(1e4, (index) => flat(`the string number ${index}`)),
   "10,000 records": () => list(1e4, (id) => ({ id, name: `user ${id}`, score: id / 3, ok: true })),
+  "10,000 instances": () => list(1e4, (id) => new Point(id)),
+  "10,000 dates": () => list(1e4, (id) => new Date(id)),
   "Map of 10,000": () => new Map(list(1e4, (index) => [`key ${index}`, index])),
   "dictionary of 10,000": () => Object.fromEntries(list(1e4, (index) => [`key ${index}`, index])),
   "tree of 8,191": () => tree(13),

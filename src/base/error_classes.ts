@@ -14,7 +14,8 @@ const registry = (globalThis as { [REGISTRY]?: Map<string, ErrorClass> })[REGIST
  * they keep their name and fields, and are instances of the nearest built-in class.
  *
  * The constructor is not run for an error that arrives, so it has no `#private` fields. A later
- * class of the same name replaces an earlier one.
+ * class of the same name replaces an earlier one. The library's own errors and a `DOMException` keep
+ * their classes, even if they have the name of this one.
  *
  * @example
  * ```ts

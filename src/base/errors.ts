@@ -1,4 +1,4 @@
-import { registerErrorClass } from "./error_classes.ts";
+import type { ErrorClass } from "./error_classes.ts";
 
 /**
  * An executor refused a task, because it is full or shut down.
@@ -114,17 +114,19 @@ export class ThreadDeathError extends Error {
   }
 }
 
-// The names are keys here so that a minifier cannot change them.
-for (
-  const [name, errorClass] of Object.entries({
-    RejectedExecutionError,
-    CancellationError,
-    ExecutionError,
-    InterruptedError,
-    TimeoutError,
-    ThreadDeathError,
-  })
-) {
+/** The library's error classes. The names are keys here so that a minifier cannot change them. */
+export const LIBRARY_ERRORS: ReadonlyMap<string, ErrorClass> = new Map(Object.entries({
+  RejectedExecutionError,
+  CancellationError,
+  ExecutionError,
+  InterruptedError,
+  TimeoutError,
+  ThreadDeathError,
+}));
+
+const brands: [brand: symbol, errorClass: ErrorClass][] = [];
+
+for (const [name, errorClass] of LIBRARY_ERRORS) {
   Object.defineProperty(errorClass, "name", { value: name });
   Object.defineProperty(errorClass.prototype, "name", {
     value: name,
@@ -141,7 +143,12 @@ for (
         : Object.prototype.isPrototypeOf.call(this.prototype, value as object);
     },
   });
-  registerErrorClass(errorClass);
+  brands.push([brand, errorClass]);
+}
+
+/** The library's class that `error` is an instance of, whichever copy of the library made it. */
+export function libraryErrorOf(error: object): ErrorClass | undefined {
+  return brands.find(([brand]) => brand in error)?.[1];
 }
 
 /** The message of anything that can be thrown. */

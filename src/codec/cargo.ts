@@ -74,18 +74,22 @@ export class Cargo {
     this.#use(buffer, undefined, 0, buffer.byteLength);
   }
 
-  writeView(view: ArrayBufferView): void {
+  /** Writes a view. False, and nothing is written, for one that only the runtime can describe. */
+  writeView(view: ArrayBufferView): boolean {
     const writer = this.#writer;
     const buffer = view.buffer;
     const isShared = !(buffer instanceof ArrayBuffer) && isSharedArrayBuffer(buffer);
     if (isShared && this.#portable) throw unportable(`${describe(view)} of a SharedArrayBuffer`);
     const byteLength = byteLengthOf(view);
     const start = view.byteOffset;
+    const tracks = tracksLength(view);
+    if (tracks === undefined) return false;
     writer.head(format.VIEW, viewKind(view));
     if (isShared) writer.word(~this.#attach(buffer, buffer));
     else this.#use(buffer as ArrayBuffer, view, start, start + byteLength);
     writer.float(start);
-    writer.float(tracksLength(view) ? format.TRACKS_LENGTH : byteLength / elementSize(view));
+    writer.float(tracks ? format.TRACKS_LENGTH : byteLength / elementSize(view));
+    return true;
   }
 
   mark(): CargoMark {
@@ -139,7 +143,7 @@ export class Cargo {
 
   #use(buffer: ArrayBuffer, view: ArrayBufferView | undefined, start: number, end: number): void {
     const isWhole = end - start === buffer.byteLength ||
-      (view !== undefined && buffer.resizable && tracksLength(view));
+      (view !== undefined && buffer.resizable && tracksLength(view) === true);
     this.#uses.push({ buffer, view, start, end, isWhole, position: this.#writer.position });
     this.#writer.word(0);
   }
@@ -325,15 +329,17 @@ function byteLengthOf(view: ArrayBufferView): number {
   }
 }
 
-/** Whether a view grows with its buffer. Only resizing shows that, so a clone is resized. */
-function tracksLength(view: ArrayBufferView): boolean {
+/** Whether a view grows with its buffer, or `undefined` if that cannot be found out. */
+function tracksLength(view: ArrayBufferView): boolean | undefined {
   const buffer = view.buffer as ArrayBuffer & { growable?: boolean };
   if (!buffer.resizable && !buffer.growable) return false;
+  // Read before the view's length, since another thread may grow the buffer in between.
+  const bufferLength = buffer.byteLength;
   const step = elementSize(view);
   const end = view.byteOffset + view.byteLength;
-  if (end + step <= buffer.byteLength) return false;
-  // Shared memory cannot be resized on trial. A view that reaches its end most likely tracks it.
-  if (buffer.growable) return true;
+  if (end + step <= bufferLength) return false;
+  if (buffer.growable) return sharedTracksLength(view);
+  // Only resizing shows it for every kind of view, so a clone is resized.
   const trial = structuredClone(view);
   const canGrow = end + step <= buffer.maxByteLength;
   if (!canGrow && view.byteLength === 0) return false;
@@ -344,4 +350,20 @@ function tracksLength(view: ArrayBufferView): boolean {
     // It fell off the end of the smaller buffer, so its length is fixed.
     return false;
   }
+}
+
+/**
+ * Shared memory cannot be resized on trial. But `subarray` tells the constructor of its result no
+ * length exactly when the array tracks its buffer. A DataView has no such method.
+ */
+function sharedTracksLength(view: ArrayBufferView): boolean | undefined {
+  if (typedArrayName.call(view) === undefined) return undefined;
+  const [trial] = structuredClone([view as Uint8Array]);
+  let tracks = false;
+  function Spy(_buffer: unknown, _offset: number, length?: number): Uint8Array {
+    tracks = length === undefined;
+    return trial;
+  }
+  Object.defineProperty(trial, "constructor", { value: { [Symbol.species]: Spy } }).subarray(0);
+  return tracks;
 }

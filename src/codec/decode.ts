@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
 import { copyOf } from "./cargo.ts";
-import { arrivedAs, findErrorClass } from "../base/error_classes.ts";
+import { restoreClass } from "./error_names.ts";
 import * as format from "./format.ts";
 import { Region } from "./region.ts";
 import { TextWindow } from "./text_window.ts";
@@ -447,7 +447,7 @@ function lengthen(array: unknown[], length: number): void {
 }
 
 /** An error with no fields yet, made without running a constructor of the user's. */
-function createError(kind: number, className: string, name: string, message: string): Error {
+function createError(kind: number, label: string, name: string, message: string): Error {
   const builtInName = format.ERROR_CLASSES[kind];
   const builtIn = ((globalThis as Properties)[builtInName] ?? Error) as ErrorConstructor;
   const isDom = builtInName === "DOMException";
@@ -463,9 +463,7 @@ function createError(kind: number, className: string, name: string, message: str
   }
   // What the runtime put there describes this place, not the one that threw.
   for (const key of Object.getOwnPropertyNames(error)) Reflect.deleteProperty(error, key);
-  const registered = findErrorClass(className) ?? findErrorClass(name);
-  if (registered !== undefined) Object.setPrototypeOf(error, registered.prototype);
-  else if (className !== builtInName) arrivedAs.set(error, className);
+  restoreClass(error, label, name);
   if (!reads(error, "name", name)) define(error, "name", name, false);
   if (!reads(error, "message", message)) define(error, "message", message, false);
   return error;

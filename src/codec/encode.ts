@@ -1,17 +1,18 @@
 import * as types from "node:util/types";
 import { Cargo } from "./cargo.ts";
-import { arrivedAs } from "../base/error_classes.ts";
+import { isPlainClass } from "./classes.ts";
+import { labelOf } from "./error_names.ts";
+import { cloneIfForeign, refuseFunction, refuseIfEmptied, refuseUnfinished } from "./foreign.ts";
 import * as format from "./format.ts";
 import {
   builtInClassOf,
+  isError,
   keysUnlessPlain,
-  mayBeForeign,
   NEW_OBJECT,
   ObjectNumbers,
-  textOf,
   unbox,
 } from "./objects.ts";
-import { describe, propertyStep, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
+import { propertyStep, Refusal, textOf, uncopyable } from "./refusal.ts";
 import { type PropertySink, WrittenShape } from "./shapes.ts";
 import { isSmallInteger, type Packet, Writer } from "./writer.ts";
 
@@ -32,8 +33,6 @@ const MAX_ERROR_RECURSION = format.MAX_RECURSION / 2;
 const MANY_NUMBERS = 16;
 const MAX_QUOTED_LENGTH = 4096;
 
-/** Prototypes whose instances have turned out to be ordinary objects. */
-const ordinaryPrototypes = new WeakSet<object>();
 let lastMessage = 0;
 // Node's ports copy a long string more slowly than the codec does, while it fits shared memory.
 let attachedLength = Infinity;
@@ -54,6 +53,8 @@ class Encoder implements PropertySink {
   #postponed: Postponed[] | undefined = undefined;
   /** The depth of the postponed container that is being written. */
   #baseDepth = 0;
+  /** How many errors' fields are being written. */
+  #openFields = 0;
 
   encode(
     value: unknown,
@@ -72,9 +73,10 @@ class Encoder implements PropertySink {
 
   /** Lets go of the value. */
   clear(): void {
+    this.writer.reset();
     this.#objects.clear();
     this.#cargo = this.#postponed = undefined;
-    this.#shapeCount = this.#baseDepth = 0;
+    this.#shapeCount = this.#baseDepth = this.#openFields = 0;
   }
 
   #load(): Cargo {
@@ -104,7 +106,7 @@ class Encoder implements PropertySink {
     } else if (typeof value === "boolean") this.writer.word(value ? format.TRUE : format.FALSE);
     else if (value === undefined) this.writer.word(format.UNDEFINED);
     else if (typeof value === "bigint") this.#bigint(value);
-    else throw uncopyable(`a ${typeof value}`);
+    else throw typeof value === "function" ? refuseFunction(value) : uncopyable("a symbol");
   }
 
   #bigint(value: bigint): void {
@@ -132,13 +134,24 @@ class Encoder implements PropertySink {
       return;
     }
     const prototype = Object.getPrototypeOf(object);
-    if (prototype !== Object.prototype && this.#special(object, prototype, depth)) return;
+    let keys: string[] | undefined;
+    if (prototype !== Object.prototype) {
+      if (ArrayBuffer.isView(object)) return this.#view(object);
+      if (prototype !== null && isPlainClass(prototype)) keys = Object.keys(object);
+      const isRecord = keys !== undefined && keys.length > 0 && !this.#cargo?.isListed(object);
+      if (!isRecord && this.#special(object, prototype, depth)) return;
+    }
     if (depth > format.MAX_RECURSION) this.#postpone(format.OBJECT, object, depth);
-    else this.#record(object as Properties, depth);
+    else this.#record(object as Properties, keys ?? Object.keys(object), depth);
   }
 
-  #record(record: Properties, depth: number): void {
-    const keys = Object.keys(record);
+  #view(view: ArrayBufferView): void {
+    if (this.#load().writeView(view)) return;
+    this.#load().writeAttached(view);
+    this.#objects.rewind(this.#objects.count - 1);
+  }
+
+  #record(record: Properties, keys: string[], depth: number): void {
     const shape = WrittenShape.find(keys);
     if (shape === undefined) {
       this.writer.head(format.OBJECT, keys.length);
@@ -215,15 +228,13 @@ class Encoder implements PropertySink {
 
   /** Writes an object that is more than its properties. Returns false for an ordinary one. */
   #special(object: object, prototype: object | null, depth: number): boolean {
-    if (ArrayBuffer.isView(object)) this.#load().writeView(object);
-    else if (prototype !== null && ordinaryPrototypes.has(prototype)) return false;
-    else if (types.isDate(object)) {
+    if (types.isDate(object)) {
       this.writer.word(format.DATE);
       this.writer.number(Date.prototype.getTime.call(object));
     } else if (types.isMap(object)) this.#container(format.MAP, object, depth);
     else if (types.isSet(object)) this.#container(format.SET, object, depth);
     else if (types.isArrayBuffer(object)) this.#load().writeBuffer(object);
-    else if (object instanceof Error || types.isNativeError(object)) this.#error(object, depth);
+    else if (isError(object)) this.#error(object, depth);
     else if (types.isRegExp(object)) {
       this.writer.word(format.REGEXP);
       const { source, flags } = new RegExp(object);
@@ -232,8 +243,7 @@ class Encoder implements PropertySink {
     } else if (types.isBoxedPrimitive(object)) {
       this.writer.word(format.BOXED);
       this.#value(unbox(object), depth);
-    } else if (object instanceof Promise) throw new Refusal("it is a Promise; await it first");
-    else return this.#foreign(object, prototype);
+    } else return this.#foreign(object, prototype);
     return true;
   }
 
@@ -245,9 +255,11 @@ class Encoder implements PropertySink {
         this.#objects.rewind(this.#objects.count - 1);
         return true;
       }
-      const clone = mayBeForeign(object, prototype) ? this.#clone(object) : undefined;
-      if (clone === undefined || Object.getPrototypeOf(clone) === Object.prototype) {
-        if (prototype !== null && tagOf(object) === "Object") ordinaryPrototypes.add(prototype);
+      if (prototype !== null) refuseUnfinished(object);
+      const clone = cloneIfForeign(object, prototype, this.#portable);
+      if (clone === undefined) {
+        // An error's field is dropped whole if any part is refused, which would lose more.
+        if (prototype !== null && this.#openFields === 0) refuseIfEmptied(object);
         return false;
       }
       copy = clone;
@@ -255,19 +267,6 @@ class Encoder implements PropertySink {
     this.#load().writeAttached(copy, object);
     this.#objects.rewind(this.#objects.count - 1);
     return true;
-  }
-
-  #clone(object: object): object {
-    const isMovable = /^MessagePort$|^(Readable|Writable|Transform)Stream$/.test(tagOf(object));
-    if (isMovable && this.#portable) throw unportable(describe(object));
-    if (isMovable) {
-      throw new Refusal(`it is ${describe(object)}, which can only be moved; list it in transfer`);
-    }
-    try {
-      return structuredClone(object);
-    } catch {
-      throw uncopyable(describe(object));
-    }
   }
 
   #container(tag: number, container: object, depth: number): void {
@@ -308,9 +307,7 @@ class Encoder implements PropertySink {
 
   #error(error: object, depth: number): void {
     this.writer.head(format.ERROR, builtInClassOf(error));
-    this.writer.string(
-      arrivedAs.get(error) ?? textOf(Object.getPrototypeOf(error)?.constructor, "name"),
-    );
+    this.writer.string(labelOf(error));
     this.writer.string(textOf(error, "name"));
     this.writer.string(textOf(error, "message"));
     this.#container(format.FIELDS, error, depth);
@@ -334,6 +331,7 @@ class Encoder implements PropertySink {
     const shapeCount = this.#shapeCount;
     const postponedCount = this.#postponed?.length ?? 0;
     const cargoMark = this.#load().mark();
+    this.#openFields++;
     try {
       this.#value(Object.prototype.propertyIsEnumerable.call(error, key), depth);
       this.writer.string(key);
@@ -348,6 +346,8 @@ class Encoder implements PropertySink {
       if (this.#postponed !== undefined) this.#postponed.length = postponedCount;
       this.#load().rewind(cargoMark);
       return false;
+    } finally {
+      this.#openFields--;
     }
   }
 
@@ -390,7 +390,6 @@ function run(
   try {
     return encoder.encode(value, isArguments, transfer, portable);
   } catch (thrown) {
-    encoder.writer.reset();
     throw thrown instanceof Refusal ? thrown.toError(what, name) : thrown;
   } finally {
     encoder.clear();

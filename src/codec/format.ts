@@ -47,7 +47,7 @@ export const KEYED_ARRAY = 36;
 export const MAP = 38;
 /** `count` values follow. */
 export const SET = 40;
-/** Class name, name, message and FIELDS (or LATER) follow. `count` indexes ERROR_CLASSES. */
+/** Class label (see error_names.ts), name, message and FIELDS (or LATER) follow. `count` indexes ERROR_CLASSES. */
 export const ERROR = 42;
 /** A word with the number of fields follows, then for each: is it enumerable, key, value. */
 export const FIELDS = 44;

@@ -2,7 +2,8 @@
 
 import * as types from "node:util/types";
 import * as format from "./format.ts";
-import { tagOf } from "./refusal.ts";
+import { classOf, isBuiltIn, showsState } from "./classes.ts";
+import { textOf } from "./refusal.ts";
 
 export const NEW_OBJECT = -1;
 // Searching this many objects one by one is quicker than hashing them.
@@ -107,18 +108,12 @@ export function unbox(box: object): unknown {
   return Reflect.apply(type.prototype.valueOf, box, []);
 }
 
-/**
- * Whether the runtime should be asked about an object. Its own objects keep their state out of
- * sight, so they have no keys unless a user added some, and then a global class gives them away.
- */
-export function mayBeForeign(object: object, prototype: object | null): boolean {
-  if (prototype === null) return types.isModuleNamespaceObject(object);
-  if (Object.keys(object).length === 0) return true;
-  const tag = tagOf(object);
-  if (tag === "Object") return false;
-  const globalClass = (globalThis as Record<string, unknown>)[tag];
-  return types.isPromise(object) || types.isGeneratorObject(object) ||
-    (typeof globalClass === "function" && object instanceof globalClass);
+/** Whether an object is an error, of a class written before `extends` too, and no hollow one. */
+export function isError(object: object): boolean {
+  if (types.isNativeError(object)) return true;
+  if (!(object instanceof Error)) return false;
+  return Reflect.ownKeys(object).length > 0 || showsState(object) ||
+    !isBuiltIn(classOf(object) ?? Error);
 }
 
 /** Goes by name, so that an error from another realm finds its class too. */
@@ -128,14 +123,4 @@ export function builtInClassOf(error: object): number {
     if (index >= 0) return index;
   }
   return 0;
-}
-
-/** The property if it is a string that can be read, and otherwise "". */
-export function textOf(object: unknown, key: string): string {
-  try {
-    const value = (object as Record<string, unknown>)[key];
-    return typeof value === "string" ? value : "";
-  } catch {
-    return "";
-  }
 }

@@ -44,15 +44,20 @@ export function propertyStep(key: string): string {
 
 /** The tag that an object shows in `[object Tag]`. */
 export function tagOf(value: unknown): string {
-  const tag = Object.prototype.toString.call(value).slice("[object ".length, -1);
-  // On Node 20 a port has no tag of its own.
-  return tag === "EventTarget" && value instanceof MessagePort ? "MessagePort" : tag;
+  try {
+    const tag = Object.prototype.toString.call(value).slice("[object ".length, -1);
+    // On Node 20 a port has no tag of its own.
+    return tag === "EventTarget" && value instanceof MessagePort ? "MessagePort" : tag;
+  } catch {
+    // The getter of its tag needs state that it lacks.
+    return "Object";
+  }
 }
 
 /** Names the kind of an object, as in "a Promise". */
 export function describe(value: object): string {
   const tag = tagOf(value);
-  const kind = tag === "Object" ? value.constructor?.name || tag : tag;
+  const kind = tag === "Object" ? textOf(value.constructor, "name") || tag : tag;
   return `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
 }
 
@@ -64,4 +69,14 @@ export function uncopyable(kind: string): Refusal {
 /** Refuses a value that only the threads of one process can be given. */
 export function unportable(kind: string): Refusal {
   return new Refusal(`it is ${kind}, which cannot leave this process; send plain data instead`);
+}
+
+/** The property if it is a string that can be read, and otherwise "". */
+export function textOf(object: unknown, key: string): string {
+  try {
+    const value = (object as Record<string, unknown>)[key];
+    return typeof value === "string" ? value : "";
+  } catch {
+    return "";
+  }
 }

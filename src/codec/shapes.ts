@@ -82,6 +82,8 @@ let keyWriter: Writer | undefined;
 
 function spell(keys: readonly string[]): Int32Array {
   keyWriter ??= new Writer();
+  // The last call may have run out of stack halfway.
+  keyWriter.reset();
   for (const key of keys) keyWriter.string(key);
   const count = keyWriter.position;
   const packet = keyWriter.finish(undefined);

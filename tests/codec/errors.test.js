@@ -135,7 +135,7 @@ test("a registered class arrives as itself, and its constructor does not run", (
 });
 
 test("two copies of the library share registered classes", async () => {
-  const other = await import("../../src/codec/error_classes.ts?another-copy");
+  const other = await import("../../src/base/error_classes.ts?another-copy");
   assert.notEqual(other.registerErrorClass, registerErrorClass);
   class CodecSharedError extends Error {}
   other.registerErrorClass(CodecSharedError);

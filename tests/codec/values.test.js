@@ -188,7 +188,6 @@ test("instances and objects without a prototype arrive as plain objects", () => 
   for (const value of [new Point(), new Point(), new Tagged(), bare]) {
     assertArrives(value, { x: 1 });
   }
-  assertArrives(new class {}(), {});
   assertArrives(new class extends Map {}([[1, 2]]), new Map([[1, 2]]));
   assertArrives(class extends Array {}.of(1, 2), [1, 2]);
 });

@@ -1,0 +1,71 @@
+// What the encoder needs to know about an object's class. Only what follows from a prototype alone
+// is remembered. An instance proves nothing about the next: `Object.create(Date.prototype)` has the
+// prototype of a Date and is none.
+
+import * as types from "node:util/types";
+import { textOf } from "./refusal.ts";
+
+const plainness = new WeakMap<object, boolean>();
+
+/**
+ * Whether an object of this prototype that has fields is nothing more than those fields. It is so
+ * unless the class is a thenable, has a tag, or is or extends a class of the language.
+ */
+export function isPlainClass(prototype: object): boolean {
+  let isPlain = plainness.get(prototype);
+  if (isPlain === undefined) plainness.set(prototype, isPlain = hasPlainChain(prototype));
+  return isPlain;
+}
+
+function hasPlainChain(prototype: object): boolean {
+  for (let link: object | null = prototype; link !== null; link = Object.getPrototypeOf(link)) {
+    if (types.isProxy(link)) return false;
+    if (Object.hasOwn(link, Symbol.toStringTag) || Object.hasOwn(link, "then")) return false;
+    const own = ownClassOf(link);
+    if (own !== undefined && isNative(own)) return textOf(own, "name") === "Object";
+  }
+  return true;
+}
+
+/** The class of an object, unless that is `Object` of any realm, or it has none. */
+export function classOf(object: object): object | undefined {
+  for (let link = Object.getPrototypeOf(object); link !== null;) {
+    if (types.isProxy(link)) return undefined;
+    const own = ownClassOf(link);
+    if (own !== undefined) return textOf(own, "name") === "Object" ? undefined : own;
+    link = Object.getPrototypeOf(link);
+  }
+  return undefined;
+}
+
+/** Whether a class is the runtime's. Those that it writes in JavaScript are hidden globals. */
+export function isBuiltIn(type: object): boolean {
+  const name = textOf(type, "name");
+  return isNative(type) ||
+    Reflect.get(globalThis, name) === type &&
+      !Object.prototype.propertyIsEnumerable.call(globalThis, name);
+}
+
+/** Whether a getter of a built-in class finds something in `object`. None does in a hollow one. */
+export function showsState(object: object): boolean {
+  const descriptors = Object.getOwnPropertyDescriptors(Object.getPrototypeOf(object));
+  return Object.values(descriptors).some(({ get }) => {
+    try {
+      const value = get?.call(object);
+      // A getter whose value is a promise rejects it, where another would throw.
+      if (types.isPromise(value)) return void value.catch(() => {});
+      return value;
+    } catch {
+      return false;
+    }
+  });
+}
+
+function ownClassOf(prototype: object): object | undefined {
+  const value = Object.getOwnPropertyDescriptor(prototype, "constructor")?.value;
+  return typeof value === "function" ? value : undefined;
+}
+
+function isNative(type: object): boolean {
+  return /\{\s*\[native code\]\s*\}\s*$/.test(Function.prototype.toString.call(type).slice(-40));
+}
