@@ -27,7 +27,8 @@ jobs:
       - run: npm test
       - run: npx deno task test:std
       # PowerShell would swallow the "--".
-      - run: npm run test:install -- --deno-compile
+      - name: Install the package everywhere, and test it on the oldest Node, Deno and Bun
+        run: npm run test:install -- --deno-compile
         shell: bash
       - if: runner.os == 'Linux'
         run: |

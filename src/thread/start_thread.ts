@@ -1,6 +1,7 @@
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { wrongType } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
+import { NEEDS_WAKING, wakeOnNotify } from "./deno_wake.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
 import type { ThreadSettings } from "./thread_options.ts";
@@ -38,9 +39,13 @@ export function startThread(
   function onEnd(exitCode?: number): void {
     if (ended) return;
     ended = true;
-    if (exitCode !== undefined) exit.exitCode = exitCode;
     try {
-      for (let left; (left = receiveMessageOnPort(lifeline));) onSignal(left.message);
+      // A worker's exit event may overtake its last signals. The closing of the lifeline, which has
+      // no code, cannot, and Deno 2.8 to 2.9.5 throw if a closed port is read.
+      if (exitCode !== undefined) {
+        exit.exitCode = exitCode;
+        for (let left; (left = receiveMessageOnPort(lifeline));) onSignal(left.message);
+      }
       if (!connected && !terminated) exit.cause ??= notAnEntry(url);
       onExit(exit);
     } finally {
@@ -65,6 +70,7 @@ export function startThread(
     });
     lifeline.start();
     lifeline.unref();
+    if (NEEDS_WAKING) wakeOnNotify(lifeline);
     return {
       ...portChannel(port),
       name,

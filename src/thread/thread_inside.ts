@@ -2,6 +2,7 @@ import { workerData } from "node:worker_threads";
 import { attachStringsFrom } from "../codec/encode.ts";
 import { avoidBufferWrite } from "../codec/region.ts";
 import { denoControls } from "./deno_inside.ts";
+import { onWake } from "./deno_wake.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import { processControls } from "./process_inside.ts";
 import { RUNTIME } from "./runtime.ts";
@@ -27,7 +28,7 @@ export function enterThread(run: (inside: ThreadInside) => void): void {
 
 function connect({ name, data, port, lifeline }: ThreadStart): ThreadInside {
   // A pending Atomics.waitAsync keeps no thread alive, but a listener does.
-  lifeline.addEventListener("message", () => {});
+  lifeline.addEventListener("message", onWake);
   lifeline.start();
   lifeline.postMessage(CONNECTED);
 

@@ -1,7 +1,7 @@
 import { toModuleUrl } from "../base/module_url.ts";
 import { checkOptional, checkOptionNames } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
-import { RUNTIME } from "./runtime.ts";
+import { checkVersion, RUNTIME } from "./runtime.ts";
 
 /** The options that every built-in thread factory takes. */
 export interface ThreadFactoryOptions {
@@ -56,5 +56,6 @@ export function readRuntimeOptions(
       `Cannot create ${owner}: this program runs on ${RUNTIME}; use ${RUNTIME}ThreadFactory, or Executors.defaultThreadFactory() on any runtime`,
     );
   }
+  checkVersion();
   return readThreadOptions(owner, options, backend.optionNames);
 }

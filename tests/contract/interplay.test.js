@@ -2,7 +2,13 @@
 
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
-import { callable, CallerRunsPolicy, Executors, InterruptedError, taskModule } from "../../mod.ts";
+import {
+  callable,
+  CallerRunsPolicy,
+  Executors,
+  InterruptedError,
+  taskModule,
+} from "@threadpool/executor";
 import { until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
 

@@ -9,8 +9,17 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
-import { npm, readJson, root, runtimes, tsc } from "../../scripts/toolchain.js";
-import { assertFails, assertWorks, env, makeProject, scratch, succeed } from "./projects.js";
+import { readJson, root, runtimes, tsc } from "../../scripts/toolchain.js";
+import {
+  assertFails,
+  assertWorks,
+  env,
+  installPackage,
+  installRuntime,
+  makeProject,
+  scratch,
+  succeed,
+} from "./projects.js";
 
 const { values: flags } = parseArgs({
   options: { "quick": { type: "boolean" }, "deno-compile": { type: "boolean" } },
@@ -25,9 +34,7 @@ const tool = (path) => join(root, "node_modules", path);
 const TSX = tool("tsx/dist/cli.mjs");
 const NEEDS_WORKER_URL = /the library is bundled into .* pass it as workerUrl/;
 
-npm(["pack", "--silent", "--pack-destination", scratch]);
-const tarball = join(scratch, `threadpool-executor-${version}.tgz`);
-const app = makeProject("app", { dependencies: { [NAME]: `file:${tarball}` } });
+const { tarball, app } = installPackage();
 const installed = join(app, "node_modules", NAME);
 
 function link(target, path) {
@@ -72,7 +79,7 @@ test("a stack trace leads to the TypeScript source", async () => {
     try { taskModule("./relative.js"); } catch (error) { console.log(error.stack); }`;
   const stack = await succeed(app, node, "--enable-source-maps", "-e", program);
   const line = Number(/module_url\.ts:(\d+)/.exec(stack)?.[1]);
-  const source = readFileSync(join(root, "src", "task", "module_url.ts"), "utf8").split("\n");
+  const source = readFileSync(join(root, "src", "base", "module_url.ts"), "utf8").split("\n");
   assert.match(source[line - 1], /throw /);
 });
 
@@ -101,8 +108,7 @@ onEachRuntime("from a git URL", () => {
 
 for (const major of ["20", "22", "24", "latest"]) {
   test(`on Node ${major}`, SLOW, async (t) => {
-    const manifest = { dependencies: { node: major }, allowScripts: { node: true } };
-    const binary = node.replace(root, `${makeProject(`node-${major}`, manifest)}/`);
+    const binary = installRuntime("node", major);
     t.diagnostic((await succeed(app, binary, "--version")).trim());
     for (const args of [["main.js"], ["main.cjs"], ["in_worker.js"], [TSX, "typed.ts"]]) {
       await t.test(args.at(-1), () => assertWorks(app, binary, ...args));

@@ -5,7 +5,7 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
-import { npm, root } from "../../scripts/toolchain.js";
+import { npm, readJson, root, runtimes } from "../../scripts/toolchain.js";
 
 const HANG_MS = 120_000;
 
@@ -29,6 +29,20 @@ export function makeProject(name, manifest = {}) {
     npm(["install", "--silent", "--prefer-offline", "--no-audit", "--no-fund"], folder);
   }
   return folder;
+}
+
+/** Packs the package and installs it in a project. Gives `{ tarball, app }`, which are paths. */
+export function installPackage() {
+  const { name, version } = readJson(join(root, "package.json"));
+  npm(["pack", "--silent", "--pack-destination", scratch]);
+  const tarball = join(scratch, `threadpool-executor-${version}.tgz`);
+  return { tarball, app: makeProject("app", { dependencies: { [name]: `file:${tarball}` } }) };
+}
+
+/** Installs a version of "node", "deno" or "bun", and gives its binary. */
+export function installRuntime(name, version) {
+  const manifest = { dependencies: { [name]: version }, allowScripts: { [name]: true } };
+  return runtimes[name].binary.replace(root, `${makeProject(`${name}-${version}`, manifest)}/`);
 }
 
 /** Runs a command to its end, and gives `{ code, stdout, stderr }`. */

@@ -1,7 +1,14 @@
 import v8 from "node:v8";
 import vm from "node:vm";
 
-v8.setFlagsFromString("--expose-gc");
+let gc;
 
 /** Collects this thread's garbage. */
-export const collectGarbage = vm.runInNewContext("gc");
+export function collectGarbage() {
+  if ("Bun" in globalThis) return Bun.gc(true);
+  if (gc === undefined) {
+    v8.setFlagsFromString("--expose-gc");
+    gc = vm.runInNewContext("gc");
+  }
+  gc();
+}

@@ -10,7 +10,7 @@ const HANG_MS = 60_000;
 export const RUN = {
   deno: ["run", "--no-prompt", "--allow-read"],
   bun: [],
-  node: ["--conditions=threadpool-source"],
+  node: process.execArgv.filter((flag) => flag.startsWith("--conditions=")),
 }[runtime];
 
 /**
