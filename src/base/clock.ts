@@ -1,4 +1,6 @@
-import timers from "node:timers";
+import { realNow as now, realTimers } from "./real_time.ts";
+
+export { clockOrigin } from "./real_time.ts";
 
 /** A callback that is due later. */
 export interface Timer {
@@ -15,11 +17,7 @@ export interface Clock {
   defer(callback: () => void): void;
 }
 
-// Captured at load, because users' tests replace them.
-const { setTimeout, clearTimeout, setImmediate } = timers;
-const now: () => number = performance.now.bind(performance);
-const { timeOrigin } = performance;
-const wallNow = Date.now;
+const { setTimeout, clearTimeout, setImmediate } = realTimers;
 
 /** Runtimes fire a longer timer at once. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
@@ -58,12 +56,16 @@ export function holdProcess(clock: Clock): Timer {
   return clock.setTimer(() => {}, Infinity, true);
 }
 
+/** More turns of the event loop than any runtime takes to tell of a thread's end. */
+const STEPS = 10;
+
 /**
- * The wall time at which this thread's `now()` was 0. Each thread may have its own origin, so two
- * threads compare these to read each other's times.
+ * A limit on waiting for news that comes through the event loop. It passes in steps, so a time in
+ * which this thread is too busy to hear the news counts as one step at most. It holds the process.
  */
-export function clockOrigin(): number {
-  // `timeOrigin` is the finer figure, but it goes stale when the machine sleeps or its date is set.
-  const measured = wallNow() - now();
-  return Math.abs(measured - timeOrigin) > 2 ? measured : timeOrigin;
+export function setListeningTimer(clock: Clock, callback: () => void, ms: number): Timer {
+  const step = (left: number): Timer =>
+    clock.setTimer(left === 1 ? callback : () => timer = step(left - 1), ms / STEPS, true);
+  let timer = step(STEPS);
+  return { cancel: () => timer.cancel() };
 }
