@@ -5,7 +5,7 @@
 //   [ starting | ready ] | leaving --kill--> dying --ends--> gone
 //   dying --outlives its stopTime--> written off --ends, if ever--> gone
 
-import type { Timer } from "../base/clock.ts";
+import { setListeningTimer, type Timer } from "../base/clock.ts";
 import { messageOf, ThreadDeathError } from "../base/errors.ts";
 import type { ThreadExit } from "../thread/thread.ts";
 import { LEAVING, STARTING } from "../transport/gate.ts";
@@ -22,6 +22,8 @@ const RETRY_MS = 1000;
 export const MOST_WRITTEN_OFF = 16;
 /** The least time that a retired thread gets to notice. */
 const NOTICE_MS = 1000;
+/** How many times as long it then gets to end. On a busy machine, Bun takes seconds to free one. */
+const ENDING_ROUNDS = 10;
 
 /** One thread of a pool. */
 export class PoolThread {
@@ -206,21 +208,23 @@ export class ThreadRoster {
     this.#isStopping = true;
   }
 
-  #watchLeaving(thread: PoolThread): void {
+  #watchLeaving(thread: PoolThread, roundsLeft = ENDING_ROUNDS): void {
     const { clock, thread: { interruptGrace } } = this.#settings;
     const wasStopping = this.#isStopping;
     const before = thread.link.gate.load();
-    thread.timer = clock.setTimer(
+    thread.timer = setListeningTimer(
+      clock,
       () => {
         const state = thread.link.gate.load();
         // Setup and teardown may take their time. Code that a task left behind may not.
-        const isOwnCode = state === LEAVING && this.#settings.thread.teardown !== undefined ||
-          state === STARTING || before === STARTING;
+        const isEnding = state === LEAVING && this.#settings.thread.teardown === undefined;
+        const isOwnCode = state === LEAVING && !isEnding || state === STARTING ||
+          before === STARTING;
         if (isOwnCode && !wasStopping) this.#watchLeaving(thread);
+        else if (isEnding && roundsLeft > 0) this.#watchLeaving(thread, roundsLeft - 1);
         else this.kill(thread, "it did not end in time after the pool retired it");
       },
       Math.max(interruptGrace === Infinity ? 0 : interruptGrace, NOTICE_MS),
-      true,
     );
   }
 
@@ -230,10 +234,10 @@ export class ThreadRoster {
     const { link } = thread;
     thread.timer?.cancel();
     this.#dying.add(thread);
-    thread.timer = this.#settings.clock.setTimer(
+    thread.timer = setListeningTimer(
+      this.#settings.clock,
       () => this.#writeOff(thread),
       link.thread.stopTime,
-      true,
     );
     const death = new ThreadDeathError(`Thread "${link.name}" was stopped: ${reason}`);
     link.thread.terminate();
