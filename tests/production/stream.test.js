@@ -134,9 +134,12 @@ poolTest("a signal ends a stream that waits, and one whose values are all in", a
 poolTest("a timeout ends a stream that its reader holds up", async (own) => {
   const pool = own(Executors.newFixedThreadPool(1));
   const stream = pool.stream(jobs.count(Infinity), { timeout: 50, highWaterMark: 4 });
-  const first = stream.next();
-  await until(() => pool.stats().failed === 1);
-  await assert.rejects(first.then(() => collect(stream)), { name: "TimeoutError", phase: "run" });
+  // A thread that is slow to yield its first value makes the first read fail, so it is handled at once.
+  const readOneThenWait = stream.next().then(() => until(() => pool.stats().failed === 1));
+  await assert.rejects(readOneThenWait.then(() => collect(stream)), {
+    name: "TimeoutError",
+    phase: "run",
+  });
 });
 
 poolTest("shutdown() lets a started stream finish, and refuses an unread one", async (own) => {
