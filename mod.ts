@@ -32,7 +32,8 @@ export {
 } from "./src/base/errors.ts";
 export { type Future, type FutureState, FutureTask } from "./src/future/future_task.ts";
 export type { SubmitOptions } from "./src/future/submit_options.ts";
-export { currentTask, type TaskContext } from "./src/call/task_context.ts";
+export { currentTask } from "./src/call/current_task.ts";
+export type { TaskContext } from "./src/call/task_context.ts";
 export { type TaskModule, taskModule } from "./src/call/task_module.ts";
 export { TimeUnit } from "./src/base/time_unit.ts";
 

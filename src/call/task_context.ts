@@ -3,7 +3,7 @@ import { InterruptedError } from "../base/errors.ts";
 import type { TimeUnit } from "../base/time_unit.ts";
 import { toWait } from "../base/validate.ts";
 
-/** What a running task can see and do. It is `this` in a task, and {@linkcode currentTask}. */
+/** What a running task can see and do. It is `this` in a task, and `currentTask()`. */
 export interface TaskContext {
   /** The name of the thread that runs the task, or `"main"` on a caller's own thread. */
   readonly threadName: string;
@@ -119,31 +119,6 @@ function sleep(ms: number, signal: AbortSignal): Promise<void> {
   });
 }
 
-/** The part of `AsyncLocalStorage` that is used here. */
-export interface ContextStorage {
-  getStore(): TaskContext | undefined;
-  run<T>(context: TaskContext, body: () => T): T;
-}
-
-/** Where `currentTask` looks. */
-export interface TaskSlot {
-  /** The task of a thread that runs one at a time, which needs no async tracking. */
-  only: TaskContext | undefined;
-  /** Tells apart the tasks that share this thread. */
-  storage: ContextStorage | undefined;
-}
-
-const SLOT = Symbol.for("@threadpool/executor.task");
-
-/** One per thread, even when a task module imports another copy of the library. */
-export const running: TaskSlot = (globalThis as { [SLOT]?: TaskSlot })[SLOT] ??= {
-  only: undefined,
-  storage: undefined,
-};
-
-/** What `threadName` is outside a pool's threads. */
-export const CALLER_THREAD = "main";
-
 /** Makes the context of code that is no task, and so is never interrupted. */
 export function idleContext(threadName: string): TaskContext {
   return new HostedContext({
@@ -154,30 +129,4 @@ export function idleContext(threadName: string): TaskContext {
     progress() {},
     transfer() {},
   });
-}
-
-/**
- * Gives the context of the running task. Outside a task it gives one that is never interrupted,
- * so a task function can also be called directly.
- *
- * @example
- * ```ts
- * import assert from "node:assert/strict";
- * import { currentTask } from "@threadpool/executor";
- *
- * function countPrimes(limit: number): number {
- *   let count = 0;
- *   for (let n = 2; n < limit; n++) {
- *     currentTask().throwIfInterrupted();
- *     let divisor = 2;
- *     while (n % divisor !== 0) divisor++;
- *     if (divisor === n) count++;
- *   }
- *   return count;
- * }
- * assert.equal(countPrimes(100), 25);
- * ```
- */
-export function currentTask(): TaskContext {
-  return running.storage?.getStore() ?? running.only ?? idleContext(CALLER_THREAD);
 }

@@ -1,13 +1,13 @@
+import { fileURLToPath } from "node:url";
+import { outsideTasks, type TaskFunction } from "./current_task.ts";
 import { cacheBySource, type Definition } from "./target.ts";
-import type { TaskContext } from "./task_context.ts";
-
-/** A loaded task function. */
-export type TaskFunction = (this: TaskContext, ...args: unknown[]) => unknown;
 
 type Exports = Record<string, unknown>;
 
 const modules = new Map<string, Exports>();
 const compiled = new Map<string, TaskFunction>();
+/** The modules that `require` has been tried on. */
+const required = new Set<string>();
 
 /** Loads a task's function on this thread: at once, unless its module has yet to be imported. */
 export function loadFunction(definition: Definition): TaskFunction | Promise<TaskFunction> {
@@ -16,7 +16,38 @@ export function loadFunction(definition: Definition): TaskFunction | Promise<Tas
     return compiled.get(source) ?? cacheBySource(compiled, source, compile(definition, source));
   }
   const loaded = modules.get(module!);
-  return loaded === undefined ? importFunction(definition) : findExport(definition, loaded);
+  return loaded === undefined ? importFunction(definition) : getExport(definition, loaded);
+}
+
+/** As `loadFunction`, for a caller that runs the task itself, and should not go on before it has. */
+export function loadFunctionNow(definition: Definition): TaskFunction | Promise<TaskFunction> {
+  const { module } = definition;
+  if (module === undefined || modules.has(module)) return loadFunction(definition);
+  // The caller may be a task, which the module's top-level code is no part of.
+  return outsideTasks(() => {
+    if (!required.has(module)) requireModule(module, definition.name);
+    return loadFunction(definition);
+  });
+}
+
+/** Loads a module at once, if `require` can give the instance that `import` would. */
+function requireModule(url: string, name: string): void {
+  required.add(url);
+  // A query or a fragment asks for another instance, which a path cannot name.
+  if (!/^(file|node):[^?#]*$/.test(url)) return;
+  try {
+    const id = url.startsWith("file:") ? fileURLToPath(url) : url;
+    // deno-lint-ignore no-process-global
+    const require = process.getBuiltinModule("node:module").createRequire(process.execPath);
+    // A compiler such as tsx hooks into `require`, and makes a second instance as CommonJS.
+    const hook = require.extensions[".ts"];
+    if (hook !== undefined && !String(hook).includes("[native code]")) return;
+    const loaded = { default: require(id) };
+    if (findExport(name, loaded) !== undefined) modules.set(url, loaded);
+  } catch {
+    // The module awaits at its top level, this runtime cannot require it, or it is at fault. Either
+    // `import` succeeds, or it gives the error that a thread would.
+  }
 }
 
 async function importFunction(definition: Definition): Promise<TaskFunction> {
@@ -24,17 +55,32 @@ async function importFunction(definition: Definition): Promise<TaskFunction> {
     /* webpackIgnore: true */ /* @vite-ignore */ definition.module!
   );
   modules.set(definition.module!, loaded);
-  return findExport(definition, loaded);
+  return getExport(definition, loaded);
 }
 
-function findExport({ name, module }: Definition, loaded: Exports): TaskFunction {
-  // What a CommonJS module assigns at run time shows only on its default export.
-  const exports = name in loaded || !Object.hasOwn(Object(loaded.default), name)
-    ? loaded
-    : loaded.default as Exports;
-  if (typeof exports[name] === "function") return exports[name] as TaskFunction;
-  const all: Exports = { ...Object(loaded.default), ...loaded };
-  const functions = Object.keys(all).filter((key) => typeof all[key] === "function");
+/**
+ * Where a module's functions may be. What CommonJS assigns at run time shows only on the default
+ * export, and an `export default` that was compiled to CommonJS is the `default` of that.
+ */
+function holdersOf(loaded: Exports): Exports[] {
+  const exports: Exports = Object(loaded.default);
+  return [loaded, exports, Object(exports.default)];
+}
+
+function findExport(name: string, loaded: Exports): TaskFunction | undefined {
+  for (const holder of holdersOf(loaded)) {
+    const value = Object.hasOwn(holder, name) ? holder[name] : undefined;
+    if (typeof value === "function") return value as TaskFunction;
+    if (value !== undefined && name !== "default") break;
+  }
+  return undefined;
+}
+
+function getExport({ name, module }: Definition, loaded: Exports): TaskFunction {
+  const fn = findExport(name, loaded);
+  if (fn !== undefined) return fn;
+  const names = new Set(holdersOf(loaded).flatMap(Object.keys));
+  const functions = [...names].filter((key) => findExport(key, loaded) !== undefined);
   throw new TypeError(
     `Cannot run "${name}": ${module} exports no function of that name; export it` +
       (functions.length > 0 ? `, or call one of ${functions.join(", ")}` : ""),

@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
 import { type Job, ON_CALLER, PENDING, REPEATS } from "./job.ts";
 import {
@@ -8,24 +7,24 @@ import {
   readArguments,
   unpack,
 } from "./job_arguments.ts";
-import { drainInto, type StreamSink, weightOf } from "../call/stream_source.ts";
 import {
-  CALLER_THREAD,
-  HostedContext,
-  running,
-  type TaskContext,
-  type TaskHost,
-} from "../call/task_context.ts";
-import { openEnvelope, REPORTS_PROGRESS, STREAMS } from "../call/task_flags.ts";
-import { explainFailure, loadFunction, type TaskFunction } from "../call/task_loader.ts";
+  callTask,
+  currentThreadName,
+  type Invocation,
+  type TaskFunction,
+} from "../call/current_task.ts";
+import { weightOf } from "../call/stream_source.ts";
+import { openEnvelope, REPORTS_PROGRESS } from "../call/task_flags.ts";
+import { explainFailure, loadFunctionNow } from "../call/task_loader.ts";
 
 /** Runs a job on this thread, with the same copying in and out as on another. */
 export function runOnCaller(job: Job): void {
   new CallerRun(job).start();
 }
 
-class CallerRun implements TaskHost, StreamSink {
-  readonly threadName: string = running.only?.threadName ?? CALLER_THREAD;
+class CallerRun implements Invocation {
+  readonly threadName: string = currentThreadName();
+  readonly sharesThread = true;
   context: unknown;
   readonly #job: Job;
   #interrupted = false;
@@ -37,10 +36,17 @@ class CallerRun implements TaskHost, StreamSink {
     this.#job = job;
   }
 
+  get name(): string {
+    return this.#job.name;
+  }
+
+  get flags(): number {
+    return this.#job.flags;
+  }
+
   start(): void {
     const job = this.#job;
     job.place = ON_CALLER;
-    job.threadName = this.threadName;
     job.stopLimit();
     job.extend().interruptOnCaller = () => {
       this.#interrupted = true;
@@ -50,12 +56,17 @@ class CallerRun implements TaskHost, StreamSink {
     job.owner?.runsOnCaller?.(job);
     try {
       if (job.args !== undefined) keepPacket(job, captureArguments(job));
-      const loaded = loadFunction(job.target.definition);
+      const loaded = loadFunctionNow(job.target.definition);
       if (typeof loaded === "function") this.#call(loaded);
-      else loaded.then((fn) => this.#call(fn)).catch((error) => this.#fail(error));
+      else loaded.then((fn) => this.#callLate(fn)).catch((error) => this.#fail(error));
     } catch (error) {
       this.#fail(error);
     }
+  }
+
+  /** The caller has gone on meanwhile, and may have been left with a whole batch beside idle threads. */
+  #callLate(fn: TaskFunction): void {
+    if (!this.#job.owner?.takeBack?.(this.#job)) this.#call(fn);
   }
 
   #call(fn: TaskFunction): void {
@@ -64,18 +75,12 @@ class CallerRun implements TaskHost, StreamSink {
     const args = readArguments(job, (job.flags & REPEATS) !== 0);
     if ((job.flags & REPEATS) === 0) dropArguments(job);
     this.context = openEnvelope(args, job.flags).context;
+    job.threadName = this.threadName;
     job.extras!.startedAt = job.clock.now();
     job.startRunning();
-    const context = new HostedContext(this);
-    const result = (running.storage ??= new AsyncLocalStorage<TaskContext>()).run(context, () => {
-      const returned = fn.apply(context, args);
-      return (job.flags & STREAMS) === 0 ? returned : drainInto(this, context, job.name, returned);
-    });
-    if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") {
-      this.#succeed(result);
-    } else {Promise.resolve(result).then((value) => this.#succeed(value)).catch((error) =>
-        this.#fail(error)
-      );}
+    const result = callTask(this, fn, args);
+    if (!(result instanceof Promise)) return this.#succeed(result);
+    result.then((value) => this.#succeed(value)).catch((error) => this.#fail(error));
   }
 
   #succeed(value: unknown): void {
@@ -83,6 +88,7 @@ class CallerRun implements TaskHost, StreamSink {
   }
 
   #fail(error: unknown): void {
+    this.#job.threadName = this.threadName;
     this.#finish(false, unpack(encodeThrown(explainFailure(this.#job.target.definition, error))));
   }
 

@@ -1,4 +1,12 @@
-/** Prints a failure. It is the default `uncaughtExceptionHandler`. */
+import { failProcess } from "../thread/exit_code.ts";
+
+/** The error of each task that is reported because it failed and nobody read its Future. */
+export const unreadErrors: WeakMap<object, unknown> = new WeakMap();
+
+/**
+ * The default `uncaughtExceptionHandler`. It prints a failure, and one that is a task's unread
+ * outcome also fails the process, so that a broken script does not pass.
+ */
 export function logFailure(
   error: unknown,
   { threadName, task }: { threadName?: string; task?: { name: string } },
@@ -10,6 +18,7 @@ export function logFailure(
     threadName === undefined ? `${what}:` : `${what} in thread "${threadName}":`,
     error,
   );
+  if (task && unreadErrors.has(task) && Object.is(unreadErrors.get(task), error)) failProcess();
 }
 
 /** How to report each failure that nobody has read yet. */

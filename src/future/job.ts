@@ -16,7 +16,7 @@ import { callHook } from "../base/call_hook.ts";
 import { type Call, targetOf } from "../call/callable.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
 import { CancellationError, TimeoutError } from "../base/errors.ts";
-import { forgetFailure, logFailure, watchUnreadFailure } from "./failure_reports.ts";
+import { forgetFailure, logFailure, unreadErrors, watchUnreadFailure } from "./failure_reports.ts";
 import type { FutureTask } from "./future_task.ts";
 import { Extras } from "./job_extras.ts";
 import type { SubmitOptions } from "./submit_options.ts";
@@ -66,6 +66,8 @@ export interface JobOwner {
   interruptRun?(job: Job): void;
   /** One of its jobs has begun to run on this thread. */
   runsOnCaller?(job: Job): void;
+  /** Offers back a job that had to wait on this thread for its module. True if the owner takes it. */
+  takeBack?(job: Job): boolean;
   /** Gives up a job that is still waiting, so that the caller can run it. */
   surrender(job: Job): boolean;
   /** Passes a failure to the `uncaughtExceptionHandler`. */
@@ -338,7 +340,7 @@ export class Job {
   }
 
   #makeFailureKnown(): void {
-    if ((this.flags & UNATTENDED) !== 0) return this.report(this.readError());
+    if ((this.flags & UNATTENDED) !== 0) return this.#reportFailure();
     if ((this.flags & READ) !== 0) return;
     // The job is held until the report, so it must let go of the Future whose collection is awaited.
     const future = this.future;
@@ -347,7 +349,13 @@ export class Job {
     // Closures of the caller's may hold the Future too.
     extras.onAdmitted = extras.onProgress = extras.signal = undefined;
     this.#future = undefined;
-    watchUnreadFailure(this, future, () => this.report(this.readError()));
+    watchUnreadFailure(this, future, () => this.#reportFailure());
+  }
+
+  #reportFailure(): void {
+    // The failure of a periodic task is reported even when somebody awaits it.
+    if ((this.flags & READ) === 0) unreadErrors.set(this.future, this.value);
+    this.report(this.readError());
   }
 
   #timeOut(phase: "queue" | "run"): void {

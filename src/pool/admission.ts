@@ -4,7 +4,7 @@
 import type { Packet } from "../codec/encode.ts";
 import { type Job, LOOSE, PENDING, QUEUED } from "../future/job.ts";
 import { keepPacket } from "../future/job_arguments.ts";
-import { RUNNING } from "./lifecycle.ts";
+import { RUNNING, STOP } from "./lifecycle.ts";
 import type { PoolCore } from "./pool_core.ts";
 
 /** Whether `admit` is worth a try. */
@@ -28,6 +28,15 @@ export function admit(core: PoolCore, job: Job, packet: Packet | undefined): boo
   if (core.lifecycle.state !== RUNNING) return false;
   if (!(core.delays ? admitToWait(core, job) : admitToRun(core, job))) return false;
   if (roster.size === 0 && job.place === QUEUED) roster.start(true);
+  core.balance();
+  return true;
+}
+
+/** Admits a refused job that the caller has not started, if there is room by now, `shutdown` or not. */
+export function readmit(core: PoolCore, job: Job): boolean {
+  core.side.collect();
+  if (job.state !== PENDING || core.lifecycle.state >= STOP) return false;
+  if (!giveToIdleThread(core, job, undefined) && !core.offer(job)) return false;
   core.balance();
   return true;
 }

@@ -6,7 +6,16 @@
 
 import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
 
-import { ASSIGNED, INTERRUPTED, type Job, LOOSE, PENDING, QUEUED, SUCCESS } from "../future/job.ts";
+import {
+  ASSIGNED,
+  INTERRUPTED,
+  type Job,
+  LOOSE,
+  ON_CALLER,
+  PENDING,
+  QUEUED,
+  SUCCESS,
+} from "../future/job.ts";
 
 import { Collector } from "../transport/collector.ts";
 import { type PoolEvents, PoolSide } from "../transport/pool_side.ts";
@@ -87,6 +96,15 @@ export class PoolCore implements PoolEvents, DispatchEvents {
   /** Whether a job could go straight to a thread. */
   get hasIdlePlace(): boolean {
     return this.active < this.roster.places;
+  }
+
+  /** Whether the caller has jobs that it may yet give back, which threads should stay for. */
+  get mayGetJobsBack(): boolean {
+    if (this.lifecycle.state >= STOP) return false;
+    for (const job of this.#onCaller) {
+      if (job.place === ON_CALLER && job.extras!.startedAt === undefined) return true;
+    }
+    return false;
   }
 
   /** Puts a job in the queue, unless that is full. */

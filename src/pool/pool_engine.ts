@@ -7,7 +7,7 @@ import { ACCEPTED, AT_DOOR, type Job, LOOSE, PENDING, SHOWS_TIMES } from "../fut
 import { captureArguments, keepPacket } from "../future/job_arguments.ts";
 import { obeySignal } from "../future/job_signals.ts";
 import { TIMED } from "../call/task_flags.ts";
-import { admit, hasRoom } from "./admission.ts";
+import { admit, hasRoom, readmit } from "./admission.ts";
 import { callHook } from "../base/call_hook.ts";
 import { reportTo } from "./report_to.ts";
 import { type Engine, refuseAfterShutdown, shutDownError } from "./engine.ts";
@@ -36,6 +36,8 @@ export class PoolEngine implements Engine {
   readonly #settings: PoolSettings;
   /** Jobs that wait for room. */
   readonly #door = new FifoLine();
+  /** Jobs that the caller is to run only because the pool was full. */
+  readonly #overflow = new WeakSet<Job>();
   #isLettingIn = false;
   #traffic = 0;
 
@@ -226,7 +228,7 @@ export class PoolEngine implements Engine {
 
   release(job: Job, interrupt: boolean): void {
     if (job.place !== AT_DOOR) return this.core.release(job, interrupt);
-    this.surrender(job);
+    this.#leaveDoor(job);
     this.core.tally.settledEarly(job);
   }
 
@@ -235,7 +237,13 @@ export class PoolEngine implements Engine {
   }
 
   runsOnCaller(job: Job): void {
+    const wasRefused = job.extras!.refusals > 0 && (job.flags & ACCEPTED) === 0;
+    if (wasRefused && this.lifecycle.state === RUNNING) this.#overflow.add(job);
     this.core.runsOnCaller(job);
+  }
+
+  takeBack(job: Job): boolean {
+    return this.#overflow.delete(job) && readmit(this.core, job);
   }
 
   interruptRun(job: Job): void {
@@ -244,8 +252,15 @@ export class PoolEngine implements Engine {
 
   surrender(job: Job): boolean {
     if (job.place !== AT_DOOR) return this.core.surrender(job);
+    this.#leaveDoor(job);
+    // The caller runs it, so its wait for room has ended well.
+    job.extras!.onAdmitted!();
+    return true;
+  }
+
+  #leaveDoor(job: Job): void {
     job.place = LOOSE;
-    return this.#door.remove(job);
+    this.#door.remove(job);
   }
 
   report(error: unknown, threadName: string | undefined, task?: FutureTask): void {

@@ -65,7 +65,7 @@ export class Staffing implements RosterEvents {
     const { settings, lifecycle, queue } = this.#core;
     if (settings.thread.quota !== Infinity) this.#replaceWornThreads();
     const isWindingDown = lifecycle.state !== RUNNING && queue.size === 0 &&
-      this.#core.hasIdlePlace;
+      this.#core.hasIdlePlace && !this.#core.mayGetJobsBack;
     if (isWindingDown || roster.hasSurplus) {
       this.dispatcher.pin();
       for (const thread of roster.threads.toReversed()) {

@@ -1,7 +1,8 @@
 import type { Clock } from "../base/clock.ts";
+import { setIdle, type TaskFunction } from "../call/current_task.ts";
 import type { Definition } from "../call/target.ts";
 import { idleContext, type TaskContext } from "../call/task_context.ts";
-import { loadFunction, type TaskFunction } from "../call/task_loader.ts";
+import { loadFunction } from "../call/task_loader.ts";
 import type { ThreadInside } from "../thread/thread.ts";
 import { NOT_IN_TABLE } from "../transport/function_table.ts";
 import type { ThreadStart } from "../transport/messages.ts";
@@ -33,6 +34,7 @@ export class RunLoop implements TaskThread {
   readonly name: string;
   readonly side: ThreadSide;
   readonly idleContext: TaskContext;
+  readonly isShared: boolean;
   readonly #inside: ThreadInside;
   readonly #start: ThreadStart;
   readonly #clock: Clock;
@@ -61,10 +63,12 @@ export class RunLoop implements TaskThread {
     this.idleContext = idleContext(inside.name);
     this.#inside = inside;
     this.#start = inside.data as ThreadStart;
+    this.isShared = this.#start.concurrency > 1;
     this.#clock = clock;
     this.#clockSkew = clockSkew;
     this.#ends = ends;
     this.#idler = new Idler(side, clock, this.#start.processors);
+    setIdle(this.idleContext);
   }
 
   /** Starts the loop, or goes on with it after a turn of the event loop. */
@@ -119,9 +123,11 @@ export class RunLoop implements TaskThread {
     const { side } = this;
     const { concurrency } = this.#start;
     while (this.#active < concurrency && !this.#isStopped) {
-      if (this.#sinceIdle % TASKS_PER_READING === TASKS_PER_READING - 1) {
-        this.#sinceIdle++;
-        if (this.#clock.now() - this.#sliceBegan > SLICE_MS) return true;
+      const isReadingDue = this.#sinceIdle % TASKS_PER_READING === TASKS_PER_READING - 1;
+      if (isReadingDue) this.#sinceIdle++;
+      // An async task that waits on this thread must not wait for a whole batch of long tasks.
+      if ((isReadingDue || this.#active > 0) && this.#clock.now() - this.#sliceBegan > SLICE_MS) {
+        return true;
       }
       const claim = this.#idler.standsBy ? undefined : side.claim();
       if (claim !== undefined) {

@@ -1,12 +1,11 @@
 // A thread's life: threadSetup, then the run loop, then threadTeardown. An uncaught error ends it
 // at any point, since nothing is known of its state after one.
 
-import { AsyncLocalStorage } from "node:async_hooks";
 import { decode } from "../codec/decode.ts";
 import { encodeThrown } from "../codec/encode.ts";
 import { Region } from "../codec/region.ts";
 import { type Clock, clockOrigin, systemClock } from "../base/clock.ts";
-import { running, type TaskContext } from "../call/task_context.ts";
+import type { TaskContext } from "../call/task_context.ts";
 import { explainFailure, loadFunction } from "../call/task_loader.ts";
 import type { ThreadInside } from "../thread/thread.ts";
 import type { PackedCall, ThreadStart } from "../transport/messages.ts";
@@ -48,8 +47,6 @@ export function runThread(inside: ThreadInside, clock: Clock = systemClock): voi
   }
 
   inside.onUncaught((error) => exitWith(FATAL, error));
-  running.only = loop.idleContext;
-  if (start.concurrency > 1) running.storage ??= new AsyncLocalStorage<TaskContext>();
   if (side.isDismissed) leave();
   else if (start.setup === undefined) open();
   else callOnce(start.setup, loop.idleContext).then(open).catch((error) => exitWith(FATAL, error));

@@ -1,9 +1,10 @@
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
-import { drainInto, type StreamSink, weightOf } from "../call/stream_source.ts";
+import { callTask, type Invocation, setIdle, type TaskFunction } from "../call/current_task.ts";
+import { weightOf } from "../call/stream_source.ts";
 import type { Definition } from "../call/target.ts";
-import { HostedContext, running, type TaskContext, type TaskHost } from "../call/task_context.ts";
-import { openEnvelope, REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
-import { explainFailure, type TaskFunction } from "../call/task_loader.ts";
+import type { TaskContext } from "../call/task_context.ts";
+import { openEnvelope, REPORTS_PROGRESS, TIMED } from "../call/task_flags.ts";
+import { explainFailure } from "../call/task_loader.ts";
 import { ENDED, PROGRESS, STARTED, YIELDED } from "../transport/outbox.ts";
 import type { Claim, ThreadSide } from "../transport/thread_side.ts";
 
@@ -13,6 +14,8 @@ export interface TaskThread {
   readonly side: ThreadSide;
   /** What `currentTask` gives between tasks. */
   readonly idleContext: TaskContext;
+  /** Whether it runs several tasks at once. */
+  readonly isShared: boolean;
   /** The time on the pool's clock. */
   poolTime(): number;
   /** Calls `body`, and gives false if it had to be stopped for outrunning `timeout`. */
@@ -22,7 +25,7 @@ export interface TaskThread {
 }
 
 /** One claimed task, from the call of its function to the delivery of its outcome. */
-export class TaskRun implements TaskHost, StreamSink {
+export class TaskRun implements Invocation {
   context: unknown = undefined;
   readonly #thread: TaskThread;
   readonly #claim: Claim;
@@ -44,6 +47,18 @@ export class TaskRun implements TaskHost, StreamSink {
     return this.#thread.name;
   }
 
+  get name(): string {
+    return this.#definition.name;
+  }
+
+  get flags(): number {
+    return this.#claim.flags;
+  }
+
+  get sharesThread(): boolean {
+    return this.#thread.isShared;
+  }
+
   call(fn: TaskFunction): void {
     const claim = this.#claim;
     try {
@@ -51,7 +66,7 @@ export class TaskRun implements TaskHost, StreamSink {
       const { context, timeout } = openEnvelope(args, claim.flags);
       this.context = context;
       if ((claim.flags & TIMED) !== 0) this.#send(STARTED, this.#thread.poolTime());
-      if (timeout === Infinity) this.#settle(this.#enter(fn, args));
+      if (timeout === Infinity) this.#settle(callTask(this, fn, args));
       else this.#callTimed(fn, args, timeout);
     } catch (error) {
       this.fail(error);
@@ -60,28 +75,11 @@ export class TaskRun implements TaskHost, StreamSink {
 
   #callTimed(fn: TaskFunction, args: unknown[], timeout: number): void {
     let result: unknown;
-    if (this.#thread.runTimed(() => result = this.#enter(fn, args), timeout)) {
+    if (this.#thread.runTimed(() => result = callTask(this, fn, args), timeout)) {
       return this.#settle(result);
     }
     this.#send(ENDED, this.#thread.poolTime());
     this.#thread.taskEnded(false);
-  }
-
-  // Each frame under a task is one more line for its errors to format, which is most of their cost.
-  #enter(fn: TaskFunction, args: unknown[]): unknown {
-    const context = new HostedContext(this);
-    if (running.storage !== undefined) return this.#enterTracked(fn, context, args);
-    running.only = context;
-    return this.#drain(context, fn.apply(context, args));
-  }
-
-  #enterTracked(fn: TaskFunction, context: TaskContext, args: unknown[]): unknown {
-    return running.storage!.run(context, () => this.#drain(context, fn.apply(context, args)));
-  }
-
-  #drain(context: TaskContext, returned: unknown): unknown {
-    if ((this.#claim.flags & STREAMS) === 0) return returned;
-    return drainInto(this, context, this.#definition.name, returned);
   }
 
   #settle(result: unknown): void {
@@ -114,7 +112,7 @@ export class TaskRun implements TaskHost, StreamSink {
     const claim = this.#claim;
     if ((claim.flags & TIMED) !== 0) thread.side.send(claim, ENDED, thread.poolTime());
     this.#hasEnded = true;
-    running.only = thread.idleContext;
+    setIdle(thread.idleContext);
     const delivered = thread.side.finish(claim, failed, packet);
     if (this.#isWatched) claim.slot.wakeWatchers();
     return delivered;

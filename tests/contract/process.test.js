@@ -27,7 +27,7 @@ test("a shared buffer that many tasks have used is let go while the pool lives",
 
 test("a failure that nobody reads is printed once, and does not crash the process", async () => {
   const { code, stderr } = await runScript(fixture("programs.js"), ["failures"]);
-  assert.equal(code, 0, stderr);
+  assert.equal(code, 1, stderr);
   assert.deepEqual(stderr.match(/RangeError: \w+/g), [
     "RangeError: executed",
     "RangeError: unread",

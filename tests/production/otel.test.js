@@ -277,7 +277,7 @@ const fixture = (name) => new URL(`./fixtures/${name}.js`, import.meta.url);
 test("a failure that only the tracer has seen is still reported", async () => {
   const flags = runtime === "deno" ? ["--allow-env"] : [];
   const { code, stderr } = await runScript(fixture("unread"), [], { flags });
-  assert.equal(code, 0, stderr);
+  assert.equal(code, 1, stderr);
   assert.match(stderr, /Uncaught error of task.*nobody reads this/s);
 });
 

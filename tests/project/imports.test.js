@@ -20,8 +20,13 @@ const BELOW = {
 };
 
 const ENTRY = "src/worker/entry.ts";
-// A pool needs the entry's URL, and the transport is given a thread's interfaces.
-const CROSSINGS = { pool: ENTRY, transport: "src/thread/thread.ts" };
+// A pool needs the entry's URL, the transport is given a thread's interfaces, and an unread failure
+// sets the exit code.
+const CROSSINGS = {
+  pool: ENTRY,
+  transport: "src/thread/thread.ts",
+  future: "src/thread/exit_code.ts",
+};
 
 const IMPORT = /^(?:import|export) (type )?(?:[^;"=]*? from )?"([^"]+)";/gm;
 

@@ -1,0 +1,110 @@
+// Which task the running code belongs to.
+//
+// A *tracked* task is followed through its timers and promises, so its code always finds it, even
+// after it has ended, and no other code does. Tracking doubles the cost of a tiny task, so a task
+// that is alone on its thread and has neither a `context` nor an `onProgress` goes without. It is
+// then what all untracked code finds until it ends.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { drainInto, type StreamSink } from "./stream_source.ts";
+import { HostedContext, idleContext, type TaskContext, type TaskHost } from "./task_context.ts";
+import { REPORTS_PROGRESS, STREAMS } from "./task_flags.ts";
+
+/** A loaded task function. */
+export type TaskFunction = (this: TaskContext, ...args: unknown[]) => unknown;
+
+/** One run of a task, on a pool's thread or on the caller's. */
+export interface Invocation extends TaskHost, StreamSink {
+  readonly name: string;
+  /** See task_flags.ts. */
+  readonly flags: number;
+  /** Whether other tasks, or the caller's own code, may run on its thread before it ends. */
+  readonly sharesThread: boolean;
+}
+
+interface Running {
+  /** What untracked code finds: the untracked task, or else the thread's idle context. */
+  only: TaskContext | undefined;
+  /** Made for the first tracked task, because on Node 20 and 22 it slows every promise. */
+  storage: AsyncLocalStorage<TaskContext> | undefined;
+}
+
+const SLOT = Symbol.for("@threadpool/executor.task");
+
+/** One per thread, even when a task module imports another copy of the library. */
+const running: Running = (globalThis as { [SLOT]?: Running })[SLOT] ??= {
+  only: undefined,
+  storage: undefined,
+};
+
+/** Calls a task's function as the current task. Gives its result, or a native promise of it. */
+export function callTask(run: Invocation, fn: TaskFunction, args: unknown[]): unknown {
+  const context = new HostedContext(run);
+  if (run.sharesThread || run.context !== undefined || (run.flags & REPORTS_PROGRESS) !== 0) {
+    return callTracked(run, fn, args, context);
+  }
+  running.only = context;
+  // Each frame under a task is one more line for its errors to format, which is most of their cost.
+  return follow(run, context, fn.apply(context, args));
+}
+
+function callTracked(
+  run: Invocation,
+  fn: TaskFunction,
+  args: unknown[],
+  context: TaskContext,
+): unknown {
+  return tracker().run(context, () => follow(run, context, fn.apply(context, args)));
+}
+
+function tracker(): AsyncLocalStorage<TaskContext> {
+  return running.storage ??= new AsyncLocalStorage();
+}
+
+/** A generator's body and a thenable's `then` are the task's code too, so they start as the task. */
+function follow(run: Invocation, context: TaskContext, returned: unknown): unknown {
+  if ((run.flags & STREAMS) !== 0) return drainInto(run, context, run.name, returned);
+  const isThenable = typeof (returned as PromiseLike<unknown> | undefined)?.then === "function";
+  return isThenable ? Promise.resolve(returned) : returned;
+}
+
+/** Says that a pool's thread has no untracked task: at its start, and when a task ends. */
+export function setIdle(context: TaskContext): void {
+  running.only = context;
+}
+
+/** Calls `body` as code of no task, so that what it leaves behind belongs to none. */
+export function outsideTasks<T>(body: () => T): T {
+  return tracker().run(idleContext(currentThreadName()), body);
+}
+
+/** The name of this thread, which is "main" unless it is a pool's. */
+export function currentThreadName(): string {
+  return running.only?.threadName ?? "main";
+}
+
+/**
+ * Gives the context of the running task. Outside a task it gives one that is never interrupted,
+ * so a task function can also be called directly.
+ *
+ * @example
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { currentTask } from "@threadpool/executor";
+ *
+ * function countPrimes(limit: number): number {
+ *   let count = 0;
+ *   for (let n = 2; n < limit; n++) {
+ *     currentTask().throwIfInterrupted();
+ *     let divisor = 2;
+ *     while (n % divisor !== 0) divisor++;
+ *     if (divisor === n) count++;
+ *   }
+ *   return count;
+ * }
+ * assert.equal(countPrimes(100), 25);
+ * ```
+ */
+export function currentTask(): TaskContext {
+  return running.storage?.getStore() ?? running.only ?? idleContext(currentThreadName());
+}
