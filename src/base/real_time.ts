@@ -32,8 +32,10 @@ let realmNow: (() => number) | undefined;
 
 /** The true date. The realm costs a millisecond, so it is made only when the date is in doubt. */
 function trueDate(): number {
+  // Once it is compiled, Bun's `Date.now` answers for its caller's realm, so the caller is there too.
   // deno-lint-ignore no-process-global
-  return (realmNow ??= process.getBuiltinModule("node:vm").runInNewContext("Date.now"))();
+  realmNow ??= process.getBuiltinModule("node:vm").runInNewContext("() => Date.now()");
+  return realmNow!();
 }
 
 function isStoppedWithin(): boolean {

@@ -48,6 +48,8 @@ export class RunLoop implements TaskThread {
   #sliceBegan = 0;
   /** Whether the loop is on the stack, has a turn booked, or has ended: it needs no other call. */
   #isClaimed = false;
+  /** Whether it has not waited since its last turn. */
+  #followsTurn = false;
   #isParked = false;
   #isStopped = false;
 
@@ -73,7 +75,12 @@ export class RunLoop implements TaskThread {
 
   /** Starts the loop, or goes on with it after a turn of the event loop. */
   readonly resume = (): void => {
-    this.#sliceBegan = this.#clock.now();
+    const now = this.#clock.now();
+    // A turn that was booked from an I/O event comes before any timer, so async tasks get another.
+    const owesTurn = !this.#followsTurn && this.#active > 0 && now - this.#sliceBegan > SLICE_MS;
+    this.#followsTurn = true;
+    this.#sliceBegan = now;
+    if (owesTurn) return this.#clock.defer(this.resume);
     this.#isClaimed = false;
     this.#work();
   };
@@ -115,7 +122,7 @@ export class RunLoop implements TaskThread {
     if (this.#isParked) this.side.unpark();
     this.#isParked = false;
     if (this.#workUntilWait()) this.#clock.defer(this.resume);
-    else this.#isClaimed = false;
+    else this.#isClaimed = this.#followsTurn = false;
   }
 
   /** True if there is more to do after a turn of the event loop. */
