@@ -75,6 +75,7 @@ export type {
   MapOptions,
   MapOutcome,
   StreamOptions,
+  TaskIterator,
   Yielded,
 } from "./src/service/executor_service.ts";
 export { Executors, type Unsized } from "./src/service/executors.ts";

@@ -1,3 +1,5 @@
+import { adviceOnOption } from "./option_names.ts";
+
 /** Shows a value briefly, for an error message. */
 export function describe(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value);
@@ -69,10 +71,24 @@ export function checkOptionNames(options: unknown, known: readonly string[], of:
     throw wrongType(`the options of ${of}`, options, "an object");
   }
   for (const key in options) {
-    if (!known.includes(key)) {
-      throw new TypeError(
-        `Cannot use option "${key}": the options of ${of} are ${known.join(", ")}`,
-      );
-    }
+    if (known.includes(key)) continue;
+    const advice = adviceOnOption(key, known);
+    throw new TypeError(
+      `Cannot use option "${key}": ${advice === undefined ? "" : `${advice}; `}` +
+        `the options of ${of} are ${known.join(", ")}`,
+    );
   }
+}
+
+/** Throws if a call has more than `count` arguments, where ignoring one would change its meaning. */
+export function checkNoMore(
+  args: ArrayLike<unknown>,
+  count: number,
+  of: string,
+  advice: string,
+): void {
+  if (args[count] === undefined) return;
+  throw new TypeError(
+    `Cannot use ${describe(args[count])} as argument ${count + 1} of ${of}: ${advice}`,
+  );
 }

@@ -59,10 +59,19 @@ export function targetOf(call: Call): Target {
 export function toCall(task: unknown): Call {
   if (typeof task === "function") return new Call(sourceTarget(task), []);
   if ((task as Call | undefined)?.[TARGET] !== undefined) return task as Call;
+  forgoPromise(task);
   throw new TypeError(
     `Cannot use ${task instanceof Promise ? "a promise" : describe(task)} as a task: ` +
       `pass a call such as jobs.fib(40) from taskModule(), callable(fn, ...args), or a function`,
   );
+}
+
+/**
+ * Handles a promise that is about to be refused as a task. One from an async function that returns
+ * a call always rejects, which would end the process however the refusal is caught.
+ */
+export function forgoPromise(task: unknown): void {
+  if (task instanceof Promise) task.catch(() => {});
 }
 
 const sourceOf = Function.prototype.toString;

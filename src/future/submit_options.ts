@@ -1,3 +1,4 @@
+import { SUBMIT_OPTIONS } from "../base/option_names.ts";
 import {
   checkDuration,
   checkNumber,
@@ -21,16 +22,6 @@ export interface SubmitOptions {
   /** Receives each value that the task passes to `progress`, in order, before the Future settles. */
   onProgress?(value: unknown): void;
 }
-
-/** The keys of {@linkcode SubmitOptions}. */
-export const SUBMIT_OPTIONS: readonly string[] = [
-  "priority",
-  "signal",
-  "timeout",
-  "queueTimeout",
-  "transfer",
-  "onProgress",
-];
 
 /** Throws unless `options` is valid. `known` adds the keys of a method that takes more. */
 export function checkSubmitOptions(

@@ -6,6 +6,7 @@ import { LinkedBlockingQueue, SynchronousQueue } from "../queue/queues.ts";
 import { toJobQueue } from "../queue/user_queue.ts";
 import { targetOf, type Task, toCall } from "../call/callable.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
+import { POOL_OPTIONS, RECONFIGURE_OPTIONS } from "../base/option_names.ts";
 import { logFailure } from "../future/failure_reports.ts";
 import {
   checkCount,
@@ -32,31 +33,6 @@ interface Machine {
   readonly clock: Clock;
   readonly processors: number;
 }
-
-const CHANGEABLE = [
-  "corePoolSize",
-  "maximumPoolSize",
-  "keepAliveTime",
-  "allowCoreThreadTimeOut",
-  "rejectedExecutionHandler",
-  "queueCapacity",
-];
-
-export const POOL_OPTIONS: readonly string[] = [
-  "name",
-  ...CHANGEABLE,
-  "workQueue",
-  "growth",
-  "threadFactory",
-  "uncaughtExceptionHandler",
-  "interruptGrace",
-  "threadSetup",
-  "threadTeardown",
-  "maxTasksPerThread",
-  "concurrencyPerThread",
-  "timing",
-  "context",
-];
 
 const queuesInUse = new WeakSet<object>();
 let pools = 0;
@@ -143,7 +119,7 @@ export class PoolSettings {
 
   /** Changes all of these settings, or throws and changes none. */
   change(options: ReconfigureOptions): void {
-    checkOptionNames(options, CHANGEABLE, "reconfigure()");
+    checkOptionNames(options, RECONFIGURE_OPTIONS, "reconfigure()");
     this.#apply(options);
   }
 

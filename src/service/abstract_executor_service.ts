@@ -10,6 +10,7 @@ import type {
   MapOptions,
   MapOutcome,
   StreamOptions,
+  TaskIterator,
   Yielded,
 } from "./executor_service.ts";
 import { invokeAll, invokeAny } from "./invoke.ts";
@@ -104,7 +105,7 @@ export abstract class AbstractExecutorService implements ExecutorService {
     items: Iterable<Item> | AsyncIterable<Item>,
     toTask: (item: Item, index: number) => Task<T>,
     options: MapOptions = {},
-  ): AsyncIterableIterator<T> {
+  ): TaskIterator<T> {
     return new TaskMap<Item, T>(this.#engine, items, toTask, options, false);
   }
 
@@ -113,12 +114,12 @@ export abstract class AbstractExecutorService implements ExecutorService {
     items: Iterable<Item> | AsyncIterable<Item>,
     toTask: (item: Item, index: number) => Task<T>,
     options: MapOptions = {},
-  ): AsyncIterableIterator<MapOutcome<Item, T>> {
+  ): TaskIterator<MapOutcome<Item, T>> {
     return new TaskMap<Item, MapOutcome<Item, T>>(this.#engine, items, toTask, options, true);
   }
 
   /** See {@linkcode ExecutorService.stream}. */
-  stream<T>(task: Task<T>, options: StreamOptions = {}): AsyncIterableIterator<Yielded<T>> {
+  stream<T>(task: Task<T>, options: StreamOptions = {}): TaskIterator<Yielded<T>> {
     return new TaskStream<Yielded<T>>(this.#engine, task, options);
   }
 

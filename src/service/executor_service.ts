@@ -43,6 +43,12 @@ export type Yielded<T> = T extends AsyncIterable<infer Value> ? Value
   : T extends Iterable<infer Value> ? Awaited<Value>
   : unknown;
 
+/** What `map`, `mapSettled` and `stream` return. Disposing of it cancels what is left. */
+export interface TaskIterator<T> extends AsyncIterableIterator<T>, AsyncDisposable {
+  /** Reads all the values that are left. It rejects with what a loop over them would throw. */
+  toArray(): Promise<T[]>;
+}
+
 /** An {@linkcode Executor} with Futures, bulk work and a life cycle. */
 export interface ExecutorService extends Executor, AsyncDisposable {
   /** Where the executor stands in its life. */
@@ -80,18 +86,18 @@ export interface ExecutorService extends Executor, AsyncDisposable {
     items: Iterable<Item> | AsyncIterable<Item>,
     toTask: (item: Item, index: number) => Task<T>,
     options?: MapOptions,
-  ): AsyncIterableIterator<T>;
+  ): TaskIterator<T>;
   /** As `map`, but it yields each item's outcome and goes on after a failure. */
   mapSettled<Item, T>(
     items: Iterable<Item> | AsyncIterable<Item>,
     toTask: (item: Item, index: number) => Task<T>,
     options?: MapOptions,
-  ): AsyncIterableIterator<MapOutcome<Item, T>>;
+  ): TaskIterator<MapOutcome<Item, T>>;
   /**
    * Runs a generator task when there is room, and yields what it yields. The task holds its thread
    * until it is read to its end or the loop is left, which cancels it.
    */
-  stream<T>(task: Task<T>, options?: StreamOptions): AsyncIterableIterator<Yielded<T>>;
+  stream<T>(task: Task<T>, options?: StreamOptions): TaskIterator<Yielded<T>>;
   /** Accepts no more tasks, and lets those that it has finish. */
   shutdown(): void;
   /** Accepts no more tasks, interrupts those that run, and cancels and returns those that wait. */

@@ -1,5 +1,6 @@
 import type { Clock } from "../base/clock.ts";
 import { CancellationError } from "../base/errors.ts";
+import type { TaskIterator } from "./executor_service.ts";
 import { Pacer } from "./pacer.ts";
 
 const DONE: IteratorReturnResult<undefined> = Object.freeze({ done: true, value: undefined });
@@ -24,7 +25,7 @@ interface Reader<T> {
  * An async iterator over values that arrive by themselves. It is written by hand because an async
  * generator costs more per value than a task does, and cannot be left while it waits.
  */
-export abstract class PullIterator<T> implements AsyncIterableIterator<T>, AsyncDisposable {
+export abstract class PullIterator<T> implements TaskIterator<T> {
   readonly #readers: Reader<T>[] = [];
   readonly #pacer: Pacer;
   #isOver = false;
@@ -76,6 +77,12 @@ export abstract class PullIterator<T> implements AsyncIterableIterator<T>, Async
   /** Without this, an error thrown into a generator that is in `yield*` would become a TypeError. */
   throw(error: unknown): Promise<IteratorResult<T>> {
     return this.return().then(() => Promise.reject(error));
+  }
+
+  async toArray(): Promise<T[]> {
+    const values: T[] = [];
+    for await (const value of this) values.push(value);
+    return values;
   }
 
   [Symbol.asyncIterator](): this {

@@ -2,18 +2,14 @@ import { DelayedWorkQueue } from "../queue/queues.ts";
 import type { Task } from "../call/callable.ts";
 import { type Future, FutureTask, jobOf } from "../future/future_task.ts";
 import { type Job, REPEATS, UNATTENDED } from "../future/job.ts";
-import {
-  checkSubmitOptions,
-  SUBMIT_OPTIONS,
-  type SubmitOptions,
-} from "../future/submit_options.ts";
+import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
 import type { TimeUnit } from "../base/time_unit.ts";
-import { checkOptional, checkOptionNames, toWait } from "../base/validate.ts";
+import { checkNoMore, checkOptional, checkOptionNames, toWait } from "../base/validate.ts";
 import { engineOf } from "./abstract_executor_service.ts";
 import type { ExecutorService } from "./executor_service.ts";
 import type { PoolEngine } from "../pool/pool_engine.ts";
 import type { ThreadPoolOptions } from "../pool/pool_options.ts";
-import { POOL_OPTIONS } from "../pool/pool_settings.ts";
+import { SCHEDULE_OPTIONS, SCHEDULED_POOL_OPTIONS } from "../base/option_names.ts";
 import { ThreadPoolExecutor } from "./thread_pool_executor.ts";
 
 /** The Future of a task that runs later, or again and again. */
@@ -54,15 +50,16 @@ export interface ScheduledExecutorService extends ExecutorService {
 }
 
 /** Options of a {@linkcode ScheduledThreadPoolExecutor}: a pool's, without those of its queue. */
-export type ScheduledThreadPoolOptions = Omit<
-  ThreadPoolOptions,
-  "workQueue" | "queueCapacity" | "growth"
->;
+export interface ScheduledThreadPoolOptions
+  extends Omit<ThreadPoolOptions, "workQueue" | "queueCapacity" | "growth"> {
+  /** Whether delayed tasks that are not yet due still run after `shutdown`. The default is true. */
+  executeExistingDelayedTasksAfterShutdown?: boolean;
+  /** Whether periodic tasks go on after `shutdown`, until `shutdownNow`. The default is false. */
+  continueExistingPeriodicTasksAfterShutdown?: boolean;
+}
 
-const SCHEDULED_POOL_OPTIONS = POOL_OPTIONS.filter((name) =>
-  !["workQueue", "queueCapacity", "growth"].includes(name)
-);
-const SCHEDULE_OPTIONS = [...SUBMIT_OPTIONS, "continueOnError", "skipMissed"];
+const NOT_DUE = "its pool was shut down before it was due";
+const UNIT_OR_OPTIONS = "pass a unit or options, and with options give times in milliseconds";
 const SHUT_DOWN = "its pool was shut down, which ends periodic tasks";
 
 class ScheduledFutureTask<T> extends FutureTask<T> implements ScheduledFuture<T> {
@@ -74,7 +71,7 @@ class ScheduledFutureTask<T> extends FutureTask<T> implements ScheduledFuture<T>
 
 /**
  * A pool that runs tasks after a delay, or periodically. As in Java it has `corePoolSize` threads,
- * a failure ends a series, and `shutdown` cancels periodic tasks but lets delayed ones run.
+ * a failure ends a series, and by default `shutdown` cancels periodic tasks but lets delayed ones run.
  *
  * @example
  * ```ts
@@ -90,19 +87,51 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
   implements ScheduledExecutorService {
   readonly #engine = engineOf(this) as PoolEngine;
   readonly #periodic = new Set<Job>();
+  #keepsDelayed = true;
+  #keepsPeriodic = false;
 
   /** Makes a pool. Its queue is never full, so `maximumPoolSize` has no effect but as a ceiling. */
   constructor(options: ScheduledThreadPoolOptions = {}) {
     checkOptionNames(options, SCHEDULED_POOL_OPTIONS, "a scheduled pool");
+    const {
+      executeExistingDelayedTasksAfterShutdown = true,
+      continueExistingPeriodicTasksAfterShutdown = false,
+      ...poolOptions
+    } = options;
     super({
-      ...options,
+      ...poolOptions,
       maximumPoolSize: options.maximumPoolSize ?? Infinity,
       workQueue: new DelayedWorkQueue(),
     });
+    this.executeExistingDelayedTasksAfterShutdown = executeExistingDelayedTasksAfterShutdown;
+    this.continueExistingPeriodicTasksAfterShutdown = continueExistingPeriodicTasksAfterShutdown;
+  }
+
+  /** Whether delayed tasks still run after `shutdown`. Turned off after it, it cancels them. */
+  get executeExistingDelayedTasksAfterShutdown(): boolean {
+    return this.#keepsDelayed;
+  }
+
+  set executeExistingDelayedTasksAfterShutdown(keeps: boolean) {
+    checkOptional(keeps ?? null, "executeExistingDelayedTasksAfterShutdown", "boolean");
+    this.#keepsDelayed = keeps;
+    this.#applyShutdownPolicies();
+  }
+
+  /** Whether periodic tasks go on after `shutdown`. Turned off after it, it cancels them. */
+  get continueExistingPeriodicTasksAfterShutdown(): boolean {
+    return this.#keepsPeriodic;
+  }
+
+  set continueExistingPeriodicTasksAfterShutdown(keeps: boolean) {
+    checkOptional(keeps ?? null, "continueExistingPeriodicTasksAfterShutdown", "boolean");
+    this.#keepsPeriodic = keeps;
+    this.#applyShutdownPolicies();
   }
 
   /** See {@linkcode ScheduledExecutorService.schedule}. */
   schedule<T>(task: Task<T>, delay: number, how?: TimeUnit | ScheduleOptions): ScheduledFuture<T> {
+    checkNoMore(arguments, 3, "schedule()", UNIT_OR_OPTIONS);
     const future = this.#plan(task, delay, how);
     this.#engine.submit(jobOf(future));
     return future;
@@ -115,6 +144,7 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
     period: number,
     how?: TimeUnit | ScheduleOptions,
   ): ScheduledFuture<never> {
+    checkNoMore(arguments, 4, "scheduleAtFixedRate()", UNIT_OR_OPTIONS);
     const ms = toPeriod(period, how, "period");
     const skips = optionsOf(how).skipMissed;
     return this.#repeat(
@@ -132,14 +162,29 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
     delay: number,
     how?: TimeUnit | ScheduleOptions,
   ): ScheduledFuture<never> {
+    checkNoMore(arguments, 4, "scheduleWithFixedDelay()", UNIT_OR_OPTIONS);
     const ms = toPeriod(delay, how, "delay");
     return this.#repeat(task, initialDelay, how, (_, now) => now + ms);
   }
 
-  /** Accepts no more tasks, cancels the periodic ones, and lets the delayed ones run. */
+  /** Accepts no more tasks. By default it cancels the periodic ones, and lets the delayed ones run. */
   override shutdown(): void {
     super.shutdown();
-    for (const job of this.#periodic) job.cancel(SHUT_DOWN);
+    this.#applyShutdownPolicies();
+  }
+
+  #applyShutdownPolicies(): void {
+    if (!this.isShutdown) return;
+    if (!this.#keepsPeriodic) { for (const job of this.#periodic) job.cancel(SHUT_DOWN); }
+    if (this.#keepsDelayed) return;
+    const now = this.#engine.clock.now();
+    for (const job of [...this.queue].map(jobOf)) {
+      if (!this.#periodic.has(job) && (job.extras?.dueAt ?? now) > now) job.cancel(NOT_DUE);
+    }
+  }
+
+  get #allowsAnotherRun(): boolean {
+    return !this.isShutdown || this.#keepsPeriodic && this.state === "SHUTDOWN";
   }
 
   #plan<T>(
@@ -178,7 +223,7 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
     extras.survivesTimeout = continueOnError === true;
     extras.repeat = (succeeded, value) => {
       if (!succeeded && !continueOnError) return false;
-      if (this.isShutdown) job.cancel(SHUT_DOWN);
+      if (!this.#allowsAnotherRun) job.cancel(SHUT_DOWN);
       else {
         extras.dueAt = nextDue(extras.dueAt!, job.clock.now());
         this.#engine.core.requeue(job);

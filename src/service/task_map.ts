@@ -1,12 +1,9 @@
 import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../base/backlog.ts";
-import { type Task, toCall } from "../call/callable.ts";
+import { forgoPromise, type Task, toCall } from "../call/callable.ts";
 import { cancelAll, Job, type JobWatcher, PENDING, READ, SUCCESS } from "../future/job.ts";
-import {
-  checkSubmitOptions,
-  SUBMIT_OPTIONS,
-  type SubmitOptions,
-} from "../future/submit_options.ts";
+import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
+import { MAP_OPTIONS } from "../base/option_names.ts";
 import { checkCount, checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
 import type { MapOptions } from "./executor_service.ts";
@@ -14,7 +11,6 @@ import { RUNNING } from "../pool/lifecycle.ts";
 import { MapWindow } from "./map_window.ts";
 import { abortError, ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
 
-const MAP_OPTIONS = [...SUBMIT_OPTIONS, "ordered", "concurrency"];
 const LEFT = "the loop over its map() was left";
 
 /** One item on its way through. */
@@ -65,6 +61,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
   #isSourceDone = false;
   /** What ends the loop once the entries before it have been read. */
   #failure: { error: unknown } | undefined;
+  #misuse: TypeError | undefined;
 
   constructor(
     engine: Engine,
@@ -131,8 +128,8 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
         : job.value) as Out;
     }
     const reason = job === undefined ? error : job.error();
-    if (this.#yieldsOutcomes) return { item, index, status: "rejected", reason } as Out;
-    throw reason;
+    if (!this.#yieldsOutcomes || error !== undefined && error === this.#misuse) throw reason;
+    return { item, index, status: "rejected", reason } as Out;
   }
 
   protected stop(): void {
@@ -203,7 +200,9 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     if (this.#unsettled === undefined) this.#line.push(entry);
     else this.#unsettled.add(entry);
     try {
-      const job = new Job(toCall(this.#toTask(entry.item, entry.index)));
+      const task = this.#toTask(entry.item, entry.index);
+      if (task instanceof Promise) this.#refusePromise(task);
+      const job = new Job(toCall(task));
       job.flags |= READ;
       if (this.#options !== undefined) job.configure(this.#options);
       if (this.#transferOf !== undefined) {
@@ -222,6 +221,18 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
       if (this.#engine.lifecycle.state !== RUNNING) this.#failure = { error };
       this.#onSettled(entry);
     }
+  }
+
+  /** The fault is the function's and not the item's, so it ends `mapSettled` too. */
+  #refusePromise(promise: unknown): never {
+    forgoPromise(promise);
+    this.#misuse = new TypeError(
+      "Cannot map an item to a promise: the function must return a task, such as jobs.fib(n), and " +
+        "neither be async nor submit it; to await something for each item, do so in an async " +
+        "source, such as an async generator that yields the items",
+    );
+    this.#isFed = true;
+    throw this.#misuse;
   }
 
   readonly #onAdmitted = (): void => {

@@ -3,14 +3,14 @@ import { Backlog } from "../base/backlog.ts";
 import { type Task, toCall } from "../call/callable.ts";
 import { CANCELLED, Job, PENDING, READ, SUCCESS } from "../future/job.ts";
 import type { StreamReader } from "../future/job_extras.ts";
-import { checkSubmitOptions, SUBMIT_OPTIONS } from "../future/submit_options.ts";
+import { checkSubmitOptions } from "../future/submit_options.ts";
 import { STREAMS } from "../call/task_flags.ts";
+import { STREAM_OPTIONS } from "../base/option_names.ts";
 import { checkCount } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
 import type { StreamOptions } from "./executor_service.ts";
 import { abortError, ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
 
-const STREAM_OPTIONS = [...SUBMIT_OPTIONS, "highWaterMark"];
 const DEFAULT_WINDOW = 1024;
 /** Credit wraps at 32 bits, and is compared by subtraction. */
 const LARGEST_WINDOW = 2 ** 30;

@@ -55,6 +55,12 @@ new PriorityBlockingQueue({
   comparator: (a, b) => a.priority - b.priority,
 }) satisfies BlockingQueue;
 
+typeOf(await pool.map([1], () => () => "a").toArray()).is<string[]>();
+const completions = new ExecutorCompletionService<number>(pool);
+typeOf(completions.poll()).is<Future<number> | undefined>();
+typeOf(await completions.poll(5, TimeUnit.SECONDS)).is<{ future: Future<number> } | undefined>();
+Executors.newScheduledThreadPool(1, { continueExistingPeriodicTasksAfterShutdown: true });
+
 // @ts-expect-error: a count cannot be set.
 pool.poolSize = 2;
 // @ts-expect-error: the queue is read-only.

@@ -8,6 +8,7 @@ import {
   type Runnable,
   type Task,
   type TaskContext,
+  type TaskIterator,
   taskModule,
   TimeUnit,
 } from "@threadpool/executor";
@@ -88,9 +89,9 @@ typeOf(future.state).is<"PENDING" | "SUCCESS" | "FAILED" | "CANCELLED">();
 typeOf(await pool.invokeAll([jobs.fib(1), jobs.sum()])).is<Future<number>[]>();
 typeOf(await pool.invokeAny([jobs.greet("a")])).is<string>();
 typeOf(await pool.enqueue(jobs.fib(1))).is<{ future: Future<number> }>();
-typeOf(pool.stream(jobs.count(1))).is<AsyncIterableIterator<number>>();
-typeOf(pool.stream(jobs.lines("a"))).is<AsyncIterableIterator<string>>();
-typeOf(pool.map(["a"], (name) => jobs.greet(name))).is<AsyncIterableIterator<string>>();
+typeOf(pool.stream(jobs.count(1))).is<TaskIterator<number>>();
+typeOf(pool.stream(jobs.lines("a"))).is<TaskIterator<string>>();
+typeOf(pool.map(["a"], (name) => jobs.greet(name))).is<TaskIterator<string>>();
 for await (const outcome of pool.mapSettled(["a"], (_, index) => jobs.fib(index))) {
   typeOf(outcome.item).is<string>();
   if (outcome.status === "fulfilled") typeOf(outcome.value).is<number>();

@@ -1,14 +1,11 @@
 import { AbstractExecutorService, isUnclaimed } from "../../service/abstract_executor_service.ts";
 import type { UncaughtExceptionHandler } from "../../pool/pool_options.ts";
 import type { Task } from "../../call/callable.ts";
+import { SUBMIT_OPTIONS } from "../../base/option_names.ts";
 import { logFailure } from "../../future/failure_reports.ts";
 import { type Future, FutureTask, jobOf } from "../../future/future_task.ts";
 import { UNATTENDED } from "../../future/job.ts";
-import {
-  checkSubmitOptions,
-  SUBMIT_OPTIONS,
-  type SubmitOptions,
-} from "../../future/submit_options.ts";
+import { checkSubmitOptions, type SubmitOptions } from "../../future/submit_options.ts";
 import { TimeUnit } from "../../base/time_unit.ts";
 import { checkNumber, checkOptional, checkOptionNames, wrongType } from "../../base/validate.ts";
 import { BullMQEngine, type EngineSettings } from "./bullmq_engine.ts";
