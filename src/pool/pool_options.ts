@@ -39,7 +39,7 @@ export interface ThreadPoolOptions extends ReconfigureOptions {
   growth?: "queue-first" | "threads-first";
   /** Starts the threads. The default is `Executors.defaultThreadFactory()`. */
   threadFactory?: ThreadFactory;
-  /** Receives failures that nobody reads. By default they go to `console.error`. */
+  /** Receives failures that nobody reads. By default they are printed, and a task's sets exit code 1. */
   uncaughtExceptionHandler?: UncaughtExceptionHandler;
   /** Milliseconds that an interrupted task may go on before it loses its thread. The default is 1,000. */
   interruptGrace?: number;
