@@ -38,11 +38,11 @@ function requireModule(url: string, name: string): void {
   try {
     const id = url.startsWith("file:") ? fileURLToPath(url) : url;
     // deno-lint-ignore no-process-global
-    const require = process.getBuiltinModule("node:module").createRequire(process.execPath);
+    const load = process.getBuiltinModule("node:module").createRequire(process.execPath);
     // A compiler such as tsx hooks into `require`, and makes a second instance as CommonJS.
-    const hook = require.extensions[".ts"];
+    const hook = load.extensions[".ts"];
     if (hook !== undefined && !String(hook).includes("[native code]")) return;
-    const loaded = { default: require(id) };
+    const loaded = { default: load(id) };
     if (findExport(name, loaded) !== undefined) modules.set(url, loaded);
   } catch {
     // The module awaits at its top level, this runtime cannot require it, or it is at fault. Either
