@@ -329,7 +329,7 @@ function byteLengthOf(view: ArrayBufferView): number {
   }
 }
 
-/** Whether a view grows with its buffer, or `undefined` if that cannot be found out. */
+/** Whether a view grows with its buffer, or `undefined` if that must be left to the runtime. */
 function tracksLength(view: ArrayBufferView): boolean | undefined {
   const buffer = view.buffer as ArrayBuffer & { growable?: boolean };
   if (!buffer.resizable && !buffer.growable) return false;
@@ -338,7 +338,8 @@ function tracksLength(view: ArrayBufferView): boolean | undefined {
   const step = elementSize(view);
   const end = view.byteOffset + view.byteLength;
   if (end + step <= bufferLength) return false;
-  if (buffer.growable) return sharedTracksLength(view);
+  // Node 20 cannot make a tracking view of a buffer that ends in part of an element.
+  if (buffer.growable) return bufferLength % step === 0 ? sharedTracksLength(view) : undefined;
   // Only resizing shows it for every kind of view, so a clone is resized.
   const trial = structuredClone(view);
   const canGrow = end + step <= buffer.maxByteLength;

@@ -2,6 +2,7 @@
 // is remembered. An instance proves nothing about the next: `Object.create(Date.prototype)` has the
 // prototype of a Date and is none.
 
+import { Buffer } from "node:buffer";
 import * as types from "node:util/types";
 import { textOf } from "./refusal.ts";
 
@@ -41,17 +42,19 @@ export function classOf(object: object): object | undefined {
 /** Whether a class is the runtime's. Those that it writes in JavaScript are hidden globals. */
 export function isBuiltIn(type: object): boolean {
   const name = textOf(type, "name");
-  return isNative(type) ||
+  // On Deno, Buffer alone is not hidden.
+  return isNative(type) || type === Buffer ||
     Reflect.get(globalThis, name) === type &&
       !Object.prototype.propertyIsEnumerable.call(globalThis, name);
 }
 
-/** Whether a getter of a built-in class finds something in `object`. None does in a hollow one. */
+/** Whether a built-in's getters or iterator find something in `object`. A hollow one has nothing. */
 export function showsState(object: object): boolean {
   const descriptors = Object.getOwnPropertyDescriptors(Object.getPrototypeOf(object));
-  return Object.values(descriptors).some(({ get }) => {
+  const hasEntries = (): boolean => !(object as Iterable<unknown>)[Symbol.iterator]().next().done;
+  return [...Object.values(descriptors).map(({ get }) => get), hasEntries].some((read) => {
     try {
-      const value = get?.call(object);
+      const value = read?.call(object);
       // A getter whose value is a promise rejects it, where another would throw.
       if (types.isPromise(value)) return void value.catch(() => {});
       return value;

@@ -1,5 +1,6 @@
 // What would arrive empty, or only stands for work, is refused.
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { open } from "node:fs/promises";
 import vm from "node:vm";
 import { Executors, taskModule } from "@threadpool/executor";
@@ -80,15 +81,20 @@ poolTest("an empty object of no user's class, and a hollow built-in, arrive as {
     Object.create({}),
     vm.runInNewContext("({})"),
     vm.runInNewContext("Object.create(Date.prototype)"),
-    ...[...builtIns, AbortController, MessagePort].map((Class) => Object.create(Class.prototype)),
+    ...[...builtIns, Array, String, Buffer, AbortController, MessagePort].map((Class) =>
+      Object.create(Class.prototype)
+    ),
   ];
   assert.deepEqual(await pool.submit(jobs.echo(empties)), empties.map(() => ({})));
 });
 
 poolTest("an object of the platform that would lose its state is refused", (own) => {
   const pool = own(Executors.newSingleThreadExecutor());
-  for (const value of [new URL("file:///"), new AbortController()]) {
-    assert.throws(() => pool.submit(jobs.echo(value)), /it is (a URL|an AbortController);/);
+  for (const value of [new URL("file:///"), new AbortController(), new Headers({ a: "1" })]) {
+    assert.throws(
+      () => pool.submit(jobs.echo(value)),
+      /it is (a URL|an AbortController|a Headers);/,
+    );
   }
 });
 
