@@ -45,12 +45,19 @@ function isStoppedWithin(): boolean {
 /** Once a test has taken the monotonic clock, the true date stands in for it for good. */
 let isFaked = "clock" in performance || isStoppedWithin();
 const dateAtZero = isFaked ? trueDate() : performance.timeOrigin;
-let latest = 0;
+/** An object's field, because a variable would allocate at each store of a fraction. */
+const last = { reading: 0 };
 
 /** Milliseconds on a scale that never goes back. */
 export function realNow(): number {
-  isFaked ||= isStoppedWithin();
-  return isFaked ? latest = Math.max(latest, trueDate() - dateAtZero) : monotonicNow();
+  if (!isFaked) {
+    const reading = monotonicNow();
+    // Looking at a global is slow on Deno, and needless while the clock moves in small steps.
+    const step = reading - last.reading;
+    if (step > 0 && step < 1 || !isStoppedWithin()) return last.reading = reading;
+    isFaked = true;
+  }
+  return last.reading = Math.max(last.reading, trueDate() - dateAtZero);
 }
 
 /**
