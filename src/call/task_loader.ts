@@ -1,4 +1,4 @@
-import { fileURLToPath } from "node:url";
+import { requireModule } from "../thread/require_module.ts";
 import { outsideTasks, type TaskFunction } from "./current_task.ts";
 import { cacheBySource, type Definition } from "./target.ts";
 
@@ -25,24 +25,15 @@ export function loadFunctionNow(definition: Definition): TaskFunction | Promise<
   if (module === undefined || modules.has(module)) return loadFunction(definition);
   // The caller may be a task, which the module's top-level code is no part of.
   return outsideTasks(() => {
-    if (!required.has(module)) requireModule(module, definition.name);
+    if (!required.has(module)) tryToRequire(module, definition.name);
     return loadFunction(definition);
   });
 }
 
-/** Loads a module at once, if `require` can give the instance that `import` would. */
-function requireModule(url: string, name: string): void {
+function tryToRequire(url: string, name: string): void {
   required.add(url);
-  // A query or a fragment asks for another instance, which a path cannot name.
-  if (!/^(file|node):[^?#]*$/.test(url)) return;
   try {
-    const id = url.startsWith("file:") ? fileURLToPath(url) : url;
-    // deno-lint-ignore no-process-global
-    const load = process.getBuiltinModule("node:module").createRequire(process.execPath);
-    // A compiler such as tsx hooks into `require`, and makes a second instance as CommonJS.
-    const hook = load.extensions[".ts"];
-    if (hook !== undefined && !String(hook).includes("[native code]")) return;
-    const loaded = { default: load(id) };
+    const loaded = { default: requireModule(url) };
     if (findExport(name, loaded) !== undefined) modules.set(url, loaded);
   } catch {
     // The module awaits at its top level, this runtime cannot require it, or it is at fault. Either

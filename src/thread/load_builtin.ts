@@ -1,5 +1,6 @@
 interface Builtins {
   "node:fs": typeof import("node:fs");
+  "node:module": typeof import("node:module");
   "node:process": typeof import("node:process");
   "node:vm": typeof import("node:vm");
 }

@@ -76,3 +76,10 @@ test("an export default that was compiled to CommonJS runs, on a thread and on t
     await assert.rejects(executor.submit(load("compiled_object.cjs").default()), /one of double$/);
   }
 });
+
+test("a module that throws as the caller loads it fails only its tasks, with that error", async () => {
+  const direct = Executors.newDirectExecutor();
+  for (const call of range(2).map(() => load("throws.js").any())) {
+    await assert.rejects(direct.submit(call), { name: "RangeError", message: "Cannot load" });
+  }
+});

@@ -20,11 +20,12 @@ const BELOW = {
 };
 
 const ENTRY = "src/worker/entry.ts";
-// A pool needs the entry's URL, the transport is given a thread's interfaces, and an unread failure
-// sets the exit code.
+// A pool needs the entry's URL, and the transport is given a thread's interfaces. Requiring a module
+// and setting the exit code differ between runtimes.
 const CROSSINGS = {
   pool: ENTRY,
   transport: "src/thread/thread.ts",
+  call: "src/thread/require_module.ts",
   future: "src/thread/exit_code.ts",
 };
 
