@@ -1,3 +1,4 @@
+import { importModule } from "../base/import_module.ts";
 import { requireModule } from "../thread/require_module.ts";
 import { outsideTasks, type TaskFunction } from "./current_task.ts";
 import { cacheBySource, type Definition } from "./target.ts";
@@ -42,9 +43,7 @@ function tryToRequire(url: string, name: string): void {
 }
 
 async function importFunction(definition: Definition): Promise<TaskFunction> {
-  const loaded: Exports = await import(
-    /* webpackIgnore: true */ /* @vite-ignore */ definition.module!
-  );
+  const loaded: Exports = await importModule(definition.module!);
   modules.set(definition.module!, loaded);
   return getExport(definition, loaded);
 }

@@ -25,6 +25,8 @@ export interface Backend {
   readonly optionNames: readonly string[];
   /** The `stopTime` of its threads. */
   readonly stopTime: number;
+  /** What the thread must be told of the user's options, where the worker does not take them. */
+  startOptions?(options: object): object;
   /** Starts a worker that does not hold the process. */
   start(launch: Launch): { terminate(): unknown };
 }

@@ -14,10 +14,6 @@ export interface BunThreadFactoryOptions extends ThreadFactoryOptions {
   readonly smol?: boolean;
   /** Modules that each thread loads before anything else. */
   readonly preload?: string | readonly string[];
-  /** Each thread's `process.env`, or `SHARE_ENV`. The default is a copy of this thread's. */
-  readonly env?: Readonly<Record<string, string | undefined>> | symbol;
-  /** Added to each thread's `process.argv`. */
-  readonly argv?: readonly string[];
 }
 
 export const BUN_BACKEND: Backend = {

@@ -51,11 +51,11 @@ const FACTORIES = {
 export function defaultThreadFactory(options: DefaultThreadFactoryOptions = {}): ThreadFactory {
   const { Factory, backend } = FACTORIES[RUNTIME];
   const known = Object.values(FACTORIES).flatMap((each) => each.backend.optionNames);
-  const { workerOptions, ...shared } = readThreadOptions(
+  const { name, workerUrl, workerOptions } = readThreadOptions(
     "a thread factory",
     options,
     known,
     backend.optionNames,
   );
-  return new Factory({ ...shared, ...workerOptions });
+  return new Factory({ name, workerUrl, ...workerOptions });
 }

@@ -1,3 +1,5 @@
+import { systemClock } from "../base/clock.ts";
+import { watchOps } from "./deno_ops.ts";
 import { loadBuiltin } from "./load_builtin.ts";
 import { runWithin } from "./run_within.ts";
 import { isOlderThan } from "./runtime.ts";
@@ -5,13 +7,9 @@ import type { ThreadExit } from "./thread.ts";
 import type { Controls } from "./thread_start.ts";
 
 interface WorkerScope {
+  addEventListener(type: string, listener: (event: Event) => void): void;
+  dispatchEvent(event: Event): boolean;
   readonly Deno: { readonly exitCode: number; exit(code?: number): void };
-  addEventListener(type: string, listener: (event: ScopeEvent) => void): void;
-}
-
-interface ScopeEvent extends Event {
-  readonly error: unknown;
-  readonly reason: unknown;
 }
 
 const scope = globalThis as unknown as WorkerScope;
@@ -29,28 +27,54 @@ export function denoControls(beforeExit: (exit: ThreadExit) => void): Controls {
   if (isOlderThan(2, 7)) {
     // There a thread's `Deno.exitCode` stays 0, and `process.exit` passes that on.
     const process = loadBuiltin("node:process");
-    const { exit } = process;
+    const exit: (code: typeof process.exitCode) => void = process.exit;
     process.exit = (code = process.exitCode) => {
       Deno.exit = () => end(Number(code ?? 0));
-      (exit as (code: unknown) => void)(code);
+      exit(code);
       // The stop lands only at the next loop, and the task must not go on until then.
       for (;;);
     };
   }
 
   let uncaught = (error: unknown): void => end(1, error);
-  scope.addEventListener("error", (event) => {
+  function die(event: Event, field: string): void {
     event.preventDefault();
-    uncaught(event.error);
-  });
-  scope.addEventListener("unhandledrejection", (event) => {
-    event.preventDefault();
-    uncaught(event.reason);
+    uncaught(Reflect.get(event, field));
+  }
+  listenLast("error", (event) => die(event, "error"));
+  listenLast("unhandledrejection", (event) => {
+    // Deno calls these listeners after the event.
+    const process = loadBuiltin("node:process");
+    const isHeard = process.listenerCount("unhandledRejection") > 0 ||
+      process.listenerCount("uncaughtException") > 0;
+    if (!isHeard) die(event, "reason");
   });
 
+  const isBusy = watchOps();
   return {
     exit: () => end(0),
+    exitWhenQuiet(ms) {
+      const deadline = systemClock.now() + ms;
+      function check(): void {
+        if (isBusy() && systemClock.now() < deadline) systemClock.setTimer(check, 1, true);
+        else end(0);
+      }
+      // A stream may be between two writes, which it is only until the next turn.
+      systemClock.defer(check);
+    },
     onUncaught: (listener) => void (uncaught = listener),
     runWithin,
   };
+}
+
+/** Calls `listener` for an event that no other prevents, however late that one was added. */
+function listenLast(type: string, listener: (event: Event) => void): void {
+  let copy: Event | undefined;
+  scope.addEventListener(type, (event) => {
+    if (event === copy || event.defaultPrevented) return;
+    event.stopImmediatePropagation();
+    copy = new (event.constructor as typeof Event)(type, event);
+    if (scope.dispatchEvent(copy)) listener(event);
+    else event.preventDefault();
+  });
 }

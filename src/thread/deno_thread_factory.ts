@@ -7,7 +7,7 @@ import {
   type ThreadFactoryOptions,
   type ThreadSettings,
 } from "./thread_options.ts";
-import { START_KEY } from "./thread_start.ts";
+import { START_KEY, type ThreadStart } from "./thread_start.ts";
 import { startWebWorker } from "./web_worker.ts";
 
 /** The options of {@linkcode DenoThreadFactory}. Deno's own go to its `Worker` unchanged. */
@@ -41,15 +41,25 @@ const BOOTSTRAP = `addEventListener("message", async ({ data: { url, startData }
 
 export const DENO_BACKEND: Backend = {
   runtime: "Deno",
-  optionNames: ["deno"],
+  optionNames: ["deno", "env", "argv"],
   // Deno 2.9 ends a thread only when it is back in its event loop, so waiting longer is no use.
   stopTime: 100,
+  startOptions({ env, argv }: ThreadFactoryOptions): Pick<ThreadStart, "process"> {
+    const isOwn = typeof env === "object" && env !== null;
+    const strings = isOwn ? Object.entries(env).map(([key, value]) => [key, String(value)]) : [];
+    const process = {
+      env: isOwn ? Object.fromEntries(strings) : undefined,
+      argv: argv?.map(String),
+    };
+    return { process };
+  },
   start(launch) {
     const { url, name, options, startData, transferList, lifeline, onError, onEnd } = launch;
     lifeline.addEventListener("close", () => onEnd());
     const setRef = findSetRef();
     if (!setRef) return startCompatibleWorker(launch);
-    const worker = startWebWorker(sourceUrl(BOOTSTRAP), { ...options, name }, onError);
+    const { deno }: DenoThreadFactoryOptions = options;
+    const worker = startWebWorker(sourceUrl(BOOTSTRAP), { deno, name }, onError);
     setRef.call(worker, false);
     worker.postMessage({ url, startData }, transferList);
     return worker;

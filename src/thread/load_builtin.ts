@@ -2,6 +2,8 @@ interface Builtins {
   "node:fs": typeof import("node:fs");
   "node:module": typeof import("node:module");
   "node:process": typeof import("node:process");
+  "node:tty": typeof import("node:tty");
+  "node:url": typeof import("node:url");
   "node:vm": typeof import("node:vm");
 }
 

@@ -1,6 +1,9 @@
+import { fileURLToPath } from "node:url";
 import { type Transferable, Worker } from "node:worker_threads";
 import { type Backend, NATIVE_CALL_STOP_TIME } from "./backend.ts";
 import { nodeBootstrap } from "./node_bootstrap.ts";
+import { shareOutput } from "./node_output.ts";
+import { RUNTIME } from "./runtime.ts";
 import { startThread } from "./start_thread.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "./thread.ts";
 import {
@@ -11,31 +14,44 @@ import {
 
 /** The options of {@linkcode NodeThreadFactory}. Node's own go to `worker_threads` unchanged. */
 export interface NodeThreadFactoryOptions extends ThreadFactoryOptions {
-  /** Limits on each thread's memory, in megabytes. A thread that outgrows its heap dies alone. */
+  /**
+   * Limits on each thread's heap, in megabytes. A thread that outgrows them by small steps dies
+   * alone, but one huge allocation aborts the process. With a limit on the old generation, that on
+   * the young one is 24 by default.
+   */
   readonly resourceLimits?: {
     readonly maxOldGenerationSizeMb?: number;
     readonly maxYoungGenerationSizeMb?: number;
     readonly codeRangeSizeMb?: number;
     readonly stackSizeMb?: number;
   };
-  /** Each thread's `process.env`, or `SHARE_ENV`. The default is a copy of this thread's. */
-  readonly env?: Readonly<Record<string, string | undefined>> | symbol;
-  /** Added to each thread's `process.argv`. */
-  readonly argv?: readonly string[];
   /** Node's command-line options for each thread. The default is this thread's. */
   readonly execArgv?: readonly string[];
   /** Whether the file descriptors that a thread leaves open close with it. The default is true. */
   readonly trackUnmanagedFds?: boolean;
 }
 
+// Node gives a thread at its limit 16 MB more in which to stop. If one collection of the young
+// generation moves more than that, V8 aborts the process. One moves up to a third of this figure.
+const YOUNG_GENERATION_MB = 24;
+
 export const NODE_BACKEND: Backend = {
   runtime: "Node",
   optionNames: ["resourceLimits", "env", "argv", "execArgv", "trackUnmanagedFds"],
   stopTime: NATIVE_CALL_STOP_TIME,
   start({ url, name, options, startData, transferList, onError, onEnd }) {
-    const { execArgv }: NodeThreadFactoryOptions = options;
+    const { execArgv, argv = [], resourceLimits }: NodeThreadFactoryOptions = options;
+    const limits = { ...resourceLimits };
+    if (limits.maxOldGenerationSizeMb !== undefined) {
+      limits.maxYoungGenerationSizeMb ??= YOUNG_GENERATION_MB;
+    }
+    const script = url.startsWith("file:") ? fileURLToPath(url) : url;
+    if (RUNTIME === "Node") shareOutput();
     const worker = new Worker(nodeBootstrap(url, execArgv), {
       ...options,
+      // Node leaves the script out of `process.argv` when that is a data: URL.
+      argv: RUNTIME === "Node" ? [script, ...argv] : [],
+      resourceLimits: limits,
       name,
       workerData: startData,
       transferList: transferList as Transferable[],

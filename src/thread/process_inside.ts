@@ -1,51 +1,55 @@
-import { Buffer } from "node:buffer";
-import type { Writable } from "node:stream";
+import { type MessagePort, parentPort } from "node:worker_threads";
+import { systemClock } from "../base/clock.ts";
 import { loadBuiltin } from "./load_builtin.ts";
+import { writeDirectly } from "./node_output.ts";
+import { refuseProcessChanges } from "./refusals.ts";
 import { RUNTIME } from "./runtime.ts";
 import type { Controls } from "./thread_start.ts";
 
-const FULL_PIPE_PAUSE_MS = 1;
+/** A timer this short may be a write's next try: pino waits 100 ms when a pipe is full. */
+const RETRY_MS = 100;
 
-/** Takes control of a Node or Bun thread, through its `process`. */
-export function processControls(): Controls {
+/** Takes control of a Node or Bun thread, through its `process`. Only `lifeline` keeps it alive. */
+export function processControls(lifeline: MessagePort): Controls {
   const process = loadBuiltin("node:process");
-  if (RUNTIME === "Node") {
-    writeDirectly(process.stdout, 1);
-    writeDirectly(process.stderr, 2);
-  }
+  const exit = process.exit.bind(process);
+  if (RUNTIME === "Node") writeDirectly();
+  else refuseProcessChanges(process);
+  unrefTimers("setInterval", () => true);
+  unrefTimers("setTimeout", (ms) => ms > RETRY_MS);
   return {
-    exit: process.exit.bind(process, 0),
+    exit: () => exit(0),
+    exitWhenQuiet(ms) {
+      // With these gone, the runtime ends the thread as soon as nothing else is pending.
+      lifeline.unref();
+      parentPort?.unref();
+      systemClock.setTimer(() => exit(0), ms, false);
+    },
     onUncaught(listener) {
-      process.on("uncaughtException", (error) => listener(error));
-      process.on("unhandledRejection", (reason) => listener(reason));
-      // Under `bun test`, Bun 1.5 skips those two and ends the thread, but shows the error here first.
-      (globalThis as Partial<EventTarget>).addEventListener?.(
-        "error",
-        (event) => listener(Reflect.get(event, "error")),
-      );
+      // Bun shows here only the errors that end the thread.
+      if (RUNTIME === "Bun") {
+        return (globalThis as unknown as EventTarget)
+          .addEventListener("error", (event) => listener(Reflect.get(event, "error")));
+      }
+      // A rejection comes here too, unless a listener or --unhandled-rejections has dealt with it.
+      process.on("uncaughtExceptionMonitor", (error) => {
+        const isHandled = process.listenerCount("uncaughtException") > 0 ||
+          process.hasUncaughtExceptionCaptureCallback();
+        if (!isHandled) listener(error);
+      });
     },
   };
 }
 
-// Node relays a thread's output through the event loops of both the thread and its parent, so
-// output is lost when either stops first. Written to the descriptor, it is out when the call returns.
-function writeDirectly(stream: Writable, fd: number): void {
-  stream._writev = undefined;
-  stream._write = (chunk: string | Uint8Array, encoding, done) => {
-    writeAll(fd, typeof chunk === "string" ? Buffer.from(chunk, encoding) : chunk);
-    done();
-  };
-}
-
-function writeAll(fd: number, bytes: Uint8Array): void {
-  const { writeSync } = loadBuiltin("node:fs");
-  for (let written = 0; written < bytes.length;) {
-    try {
-      written += writeSync(fd, bytes, written);
-    } catch (error) {
-      // Any other error means that nobody is reading, which is no fault of the task's.
-      if ((error as { code?: string }).code !== "EAGAIN") return;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FULL_PIPE_PAUSE_MS);
-    }
-  }
+// Neither runtime can list a thread's timers, so those that must not delay its end are unref'd as
+// they are made. They still fire, since the lifeline keeps the event loop going.
+function unrefTimers(name: "setInterval" | "setTimeout", test: (ms: number) => boolean): void {
+  const make = new Proxy(globalThis[name], {
+    apply(original, self, args) {
+      const timer = Reflect.apply(original, self, args);
+      if (test(args[1])) timer.unref?.();
+      return timer;
+    },
+  });
+  Reflect.set(globalThis, name, make);
 }

@@ -2,6 +2,7 @@ import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { wrongType } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
 import { NEEDS_WAKING, wakeOnNotify } from "./deno_wake.ts";
+import { descend } from "./nesting.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
 import type { ThreadSettings } from "./thread_options.ts";
@@ -14,6 +15,7 @@ export function startThread(
   request: ThreadRequest,
 ): Thread {
   const url = settings.workerUrl ?? unbundled(request.entry);
+  const ancestry = descend(settings.makers);
   const name = threadName(settings, request);
   // The listeners outlive the start, and must not keep the shared buffers in its data alive.
   const { onRing, onExit } = request;
@@ -61,7 +63,14 @@ export function startThread(
       name,
       options: settings.workerOptions,
       startData: {
-        [START_KEY]: { name, data: request.data, port: innerPort, lifeline: innerLifeline },
+        [START_KEY]: {
+          ...backend.startOptions?.(settings.workerOptions),
+          name,
+          data: request.data,
+          ancestry,
+          port: innerPort,
+          lifeline: innerLifeline,
+        },
       } satisfies StartData,
       transferList: [innerPort, innerLifeline],
       lifeline,

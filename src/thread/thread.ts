@@ -58,17 +58,22 @@ export interface ThreadFactory {
   newThread(request: ThreadRequest): Thread;
 }
 
-/** A thread as the code inside it sees it. It lives until `exit` is called. */
+/** A thread as the code inside it sees it. It lives until it is told to exit. */
 export interface ThreadInside extends Channel {
   readonly name: string;
   /** The request's `data`. */
   readonly data: unknown;
   /** Makes the pool's thread call `onRing`. */
   ring(): void;
-  /** Sets the listener for uncaught errors and unhandled rejections, which then end nothing. */
+  /**
+   * Sets the listener for an uncaught error or unhandled rejection, which must call `exit`. One that
+   * the thread's own code handles, as it could in a plain worker, does not come here.
+   */
   onUncaught(listener: (error: unknown) => void): void;
   /** Ends the thread, whatever timers and I/O are pending, and loses no console output. */
   exit(): void;
+  /** Ends the thread when the I/O that it has begun is over, or after `ms`. */
+  exitWhenQuiet(ms: number): void;
   /**
    * Only where `terminate` cannot stop synchronous code: calls `body`, and stops it by force if it
    * has not returned within `ms`, which may be any length. Gives false if it was stopped, and

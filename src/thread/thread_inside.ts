@@ -2,9 +2,12 @@ import { workerData } from "node:worker_threads";
 import { attachStringsFrom } from "../codec/encode.ts";
 import { avoidBufferWrite } from "../codec/region.ts";
 import { denoControls } from "./deno_inside.ts";
+import { setUpProcess } from "./deno_process.ts";
 import { onWake } from "./deno_wake.ts";
+import { inherit } from "./nesting.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import { processControls } from "./process_inside.ts";
+import { refuseMessages } from "./refusals.ts";
 import { RUNTIME } from "./runtime.ts";
 import type { ThreadExit, ThreadInside } from "./thread.ts";
 import { CONNECTED, RING, START_KEY, type StartData, type ThreadStart } from "./thread_start.ts";
@@ -26,11 +29,15 @@ export function enterThread(run: (inside: ThreadInside) => void): void {
   run(connect(start));
 }
 
-function connect({ name, data, port, lifeline }: ThreadStart): ThreadInside {
+function connect({ name, data, ancestry, process, port, lifeline }: ThreadStart): ThreadInside {
   // A pending Atomics.waitAsync keeps no thread alive, but a listener does.
   lifeline.addEventListener("message", onWake);
   lifeline.start();
   lifeline.postMessage(CONNECTED);
+  inherit(ancestry);
+  if (process !== undefined) setUpProcess(process);
+  // Deno's `node:worker_threads`, which alone gives a thread `workerData`, posts its output itself.
+  if (RUNTIME !== "Deno" || !workerData) refuseMessages();
 
   function beforeExit(exit: ThreadExit): void {
     closeChannel(port);
@@ -39,7 +46,7 @@ function connect({ name, data, port, lifeline }: ThreadStart): ThreadInside {
 
   return {
     ...portChannel(port),
-    ...RUNTIME === "Deno" ? denoControls(beforeExit) : processControls(),
+    ...RUNTIME === "Deno" ? denoControls(beforeExit) : processControls(lifeline),
     name,
     data,
     ring: () => lifeline.postMessage(RING),

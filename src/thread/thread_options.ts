@@ -1,6 +1,7 @@
 import { toModuleUrl } from "../base/module_url.ts";
-import { checkOptional, checkOptionNames } from "../base/validate.ts";
+import { checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
+import { modulesLoading } from "./nesting.ts";
 import { checkVersion, RUNTIME } from "./runtime.ts";
 
 /** The options that every built-in thread factory takes. */
@@ -15,12 +16,21 @@ export interface ThreadFactoryOptions {
    * be, or import, `@threadpool/executor/worker`. Only a bundled program needs it.
    */
   readonly workerUrl?: string | URL;
+  /**
+   * Each thread's `process.env`, or `SHARE_ENV`. The default is a copy of this thread's, but on Deno
+   * it is the process's own.
+   */
+  readonly env?: Readonly<Record<string, string | undefined>> | symbol;
+  /** Each thread's `process.argv`, from index 2. */
+  readonly argv?: readonly string[];
 }
 
 /** A factory's options, checked and split by who reads them. */
 export interface ThreadSettings {
   readonly name: ThreadFactoryOptions["name"];
   readonly workerUrl: string | undefined;
+  /** The task modules that were loading when the factory was made. */
+  readonly makers: readonly string[];
   /** What goes to the runtime's `Worker`. */
   readonly workerOptions: object;
 }
@@ -38,9 +48,17 @@ export function readThreadOptions(
   checkOptionNames(options, ["name", "workerUrl", ...new Set(known)], owner);
   const { name, workerUrl, ...rest } = options;
   checkOptional(name, "a thread factory's name", "function");
+  const { env, argv } = rest;
+  if (env !== undefined && typeof env !== "object" && typeof env !== "symbol") {
+    throw wrongType("a thread factory's env", env, "an object, or SHARE_ENV");
+  }
+  if (argv !== undefined && !Array.isArray(argv)) {
+    throw wrongType("a thread factory's argv", argv, "an array of strings");
+  }
   return {
     name,
     workerUrl: workerUrl === undefined ? undefined : toModuleUrl(workerUrl, "workerUrl"),
+    makers: modulesLoading(),
     workerOptions: Object.fromEntries(Object.entries(rest).filter(([key]) => used.includes(key))),
   };
 }

@@ -1,4 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
+import type { Ancestry } from "./nesting.ts";
 import type { ThreadExit, ThreadInside } from "./thread.ts";
 
 /**
@@ -11,10 +12,19 @@ export const START_KEY = "@threadpool/executor/start";
 export interface ThreadStart {
   readonly name: string;
   readonly data: unknown;
+  readonly ancestry: Ancestry;
+  /** Only on Deno, whose `Worker` does not take these. */
+  readonly process?: ProcessOptions;
   /** Carries the `Channel`. Neither side listens to it, as a listener would take its messages. */
   readonly port: MessagePort;
   /** Carries each {@linkcode Signal} to the pool, and closes when the thread has ended. */
   readonly lifeline: MessagePort;
+}
+
+/** The options that a thread applies to its own `process`. */
+export interface ProcessOptions {
+  readonly env: Readonly<Record<string, string>> | undefined;
+  readonly argv: readonly string[] | undefined;
 }
 
 /**
@@ -32,4 +42,4 @@ export interface StartData {
 }
 
 /** The members of {@linkcode ThreadInside} that differ between runtimes. */
-export type Controls = Pick<ThreadInside, "onUncaught" | "exit" | "runWithin">;
+export type Controls = Pick<ThreadInside, "onUncaught" | "exit" | "exitWhenQuiet" | "runWithin">;

@@ -1,5 +1,5 @@
-// A thread's life: threadSetup, then the run loop, then threadTeardown. An uncaught error ends it
-// at any point, since nothing is known of its state after one.
+// A thread's life: threadSetup, then the run loop, then threadTeardown. An error that nothing
+// handles ends it at any point, since nothing is known of its state after one.
 
 import { decode } from "../codec/decode.ts";
 import { encodeThrown } from "../codec/encode.ts";
@@ -12,6 +12,9 @@ import type { PackedCall, ThreadStart } from "../transport/messages.ts";
 import { FATAL, TEARDOWN_FAILED } from "../transport/outbox.ts";
 import { ThreadSide } from "../transport/thread_side.ts";
 import { RunLoop } from "./run_loop.ts";
+
+/** How long a leaving thread waits for its writes. The pool kills one that takes a second. */
+const LAST_WRITES_MS = 500;
 
 /** Serves a pool until it dismisses the thread. */
 export function runThread(inside: ThreadInside, clock: Clock = systemClock): void {
@@ -29,16 +32,19 @@ export function runThread(inside: ThreadInside, clock: Clock = systemClock): voi
     hasExited = true;
   }
 
-  function exitWith(kind: number, error: unknown): void {
-    if (!hasExited) side.notify(kind, encodeThrown(error));
+  function die(error: unknown): void {
+    if (!hasExited) side.notify(FATAL, encodeThrown(error));
     exit();
   }
 
   function leave(teardown?: PackedCall): void {
     side.leave();
-    if (teardown === undefined) exit();
-    else {callOnce(teardown, loop.idleContext).then(exit, (error) =>
-        exitWith(TEARDOWN_FAILED, error));}
+    const end = (): void => inside.exitWhenQuiet(LAST_WRITES_MS);
+    if (teardown === undefined) return end();
+    // The log of a teardown that fails is as much needed as any.
+    callOnce(teardown, loop.idleContext)
+      .catch((error) => side.notify(TEARDOWN_FAILED, encodeThrown(error)))
+      .then(end);
   }
 
   function open(): void {
@@ -46,10 +52,10 @@ export function runThread(inside: ThreadInside, clock: Clock = systemClock): voi
     loop.resume();
   }
 
-  inside.onUncaught((error) => exitWith(FATAL, error));
+  inside.onUncaught(die);
   if (side.isDismissed) leave();
   else if (start.setup === undefined) open();
-  else callOnce(start.setup, loop.idleContext).then(open).catch((error) => exitWith(FATAL, error));
+  else callOnce(start.setup, loop.idleContext).then(open).catch(die);
 }
 
 async function callOnce(

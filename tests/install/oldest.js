@@ -9,6 +9,8 @@ import { assertFails, installPackage, installRuntime, succeed } from "./projects
 const SUPPORTED = [
   ["node", "20.16.0"],
   ["node", "22.3.0"],
+  // It aborts the process when a thread with a large young generation runs out of memory.
+  ["node", "24"],
   ["deno", "2.5.0"],
   // The first whose `Atomics.waitAsync` wakes a thread, and the last that cannot read a closed port.
   ["deno", "2.7.6"],
@@ -35,6 +37,10 @@ const SLICE = [
   "contract/scheduling",
   "contract/sizing",
   "guarantees/deaths",
+  "thread/last_writes",
+  "thread/limits",
+  "thread/nesting",
+  "thread/output",
   "thread/waking",
 ].map((name) => `./tests/${name}.test.js`);
 

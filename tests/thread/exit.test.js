@@ -79,11 +79,12 @@ test("a busy loop that outlives terminate reports its exit only when it ends", a
   assert.equal(words[1], 1);
 }, denoOnly);
 
-test("onUncaught gets the very value that a timer throws", async () => {
-  const { rung, stop, left } = start("uncaught");
-  await rung();
-  await stop();
-  assert.deepEqual(left[0], { error: "timer" });
+test("onUncaught gets what a timer or a microtask throws, and what a promise rejects with", async () => {
+  for (const how of ["timer", "microtask", "rejection"]) {
+    const { ended, left } = start("uncaught", { how });
+    await ended();
+    assert.deepEqual(left, [{ error: how }]);
+  }
 });
 
 test("a workerUrl that never loads the worker is the cause of the exit", async () => {

@@ -49,13 +49,6 @@ test("workerUrl may be a URL string or an absolute path", async () => {
   }
 });
 
-test("the runtime's own options reach the thread", async () => {
-  const options = { env: { THREAD_TEST: "set" }, argv: ["last"] };
-  const { ended, left } = start("environment", {}, options);
-  await ended();
-  assert.deepEqual(left, [{ value: "set", last: "last" }]);
-}, { skip: runtime === "deno" && "deno's only option needs an unstable flag" });
-
 test("data that cannot be cloned makes newThread throw", () => {
   assert.throws(() => start("idle", { value() {} }), { name: "DataCloneError" });
 });

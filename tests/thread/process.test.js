@@ -19,13 +19,6 @@ for (const then of ["idle", "block", "exit", "terminate"]) {
   });
 }
 
-const SURVIVED = '{"lived":true,"errors":["microtask","rejection","timer"]}\n';
-
-// In a process of its own, because under `bun test` an uncaught error always ends its thread.
-test("onUncaught gets each uncaught error and unhandled rejection, and the thread lives", async () => {
-  assert.equal((await program("uncaught")).stdout, SURVIVED);
-});
-
 test("threads work the same on a Deno whose Worker has no ref method", async () => {
-  assert.equal((await program("withoutWorkerRef")).stdout, `7\n${SURVIVED}done\n`);
+  assert.equal((await program("withoutWorkerRef")).stdout, "7\ntimer\ndone\n");
 }, { skip: runtime !== "deno" && `${runtime} has a public unref` });
