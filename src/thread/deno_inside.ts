@@ -50,17 +50,20 @@ export function denoControls(beforeExit: (exit: ThreadExit) => void): Controls {
     if (!isHeard) die(event, "reason");
   });
 
-  const isBusy = watchOps();
+  const countIfQuiet = watchOps();
   return {
     exit: () => end(0),
-    exitWhenQuiet(ms) {
+    async exitWhenQuiet(ms) {
       const deadline = systemClock.now() + ms;
-      function check(): void {
-        if (isBusy() && systemClock.now() < deadline) systemClock.setTimer(check, 1, true);
-        else end(0);
+      // A chain of writes has none pending between two of them, so the quiet must last for a turn.
+      while (systemClock.now() < deadline) {
+        const before = countIfQuiet();
+        await new Promise<void>((resolve) => systemClock.defer(resolve));
+        if (before !== undefined && before === countIfQuiet()) break;
+        await new Promise<void>((resolve) => systemClock.setTimer(resolve, 1, true));
       }
-      // A stream may be between two writes, which it is only until the next turn.
-      systemClock.defer(check);
+      // On Deno 2.7.5 to 2.7.7, a thread that exits from a timer's own callback never ends.
+      end(0);
     },
     onUncaught: (listener) => void (uncaught = listener),
     runWithin,

@@ -12,13 +12,13 @@ const RECENT = 10_000;
 const OWN = 2;
 
 /**
- * Called as a thread starts, gives a function that tells whether its tasks have operations pending.
- * On a Deno whose internals have changed, that says no.
+ * Called as a thread starts, gives a function that says how many operations the thread has begun,
+ * or gives `undefined` if one of its tasks' is pending. If Deno's internals change, it says 0.
  */
-export function watchOps(): () => boolean {
+export function watchOps(): () => number | undefined {
   const Deno: object = Reflect.get(globalThis, "Deno");
   const core: Core | undefined = Reflect.get(Deno, Reflect.get(Deno, "internal"))?.core;
-  if (!core?.hasPromise || !core.setUpAsyncStub) return () => false;
+  if (!core?.hasPromise || !core.setUpAsyncStub) return () => 0;
   let next = 0;
   // An operation that answers at once is told the next number, and does not use it up.
   const readNext = core.setUpAsyncStub("next", (id) => (next = id, true));
@@ -32,5 +32,6 @@ export function watchOps(): () => boolean {
   }
   // The thread's own operations may date from its start.
   const first = pending();
-  return () => new Set([...first.filter(core.hasPromise), ...pending()]).size > OWN;
+  return () =>
+    new Set([...first.filter(core.hasPromise), ...pending()]).size > OWN ? undefined : next;
 }
