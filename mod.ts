@@ -81,9 +81,9 @@ export type {
 export { Executors, type Unsized } from "./src/service/executors.ts";
 export type { RunState } from "./src/pool/lifecycle.ts";
 export type {
+  FixedPoolOptions,
+  PoolLimits,
   PoolStats,
-  ReconfigureOptions,
-  ThreadPoolOptions,
   UncaughtExceptionHandler,
 } from "./src/pool/pool_options.ts";
 export {
@@ -91,8 +91,7 @@ export {
   CallerRunsPolicy,
   DiscardOldestPolicy,
   DiscardPolicy,
-  type RejectedExecutionHandler,
-  type RejectionHandlerLike,
+  type RejectingPool,
 } from "./src/service/rejection_policies.ts";
 export {
   type ScheduledExecutorService,
@@ -101,4 +100,10 @@ export {
   type ScheduledThreadPoolOptions,
   type ScheduleOptions,
 } from "./src/service/scheduled_thread_pool_executor.ts";
-export { ThreadPoolExecutor } from "./src/service/thread_pool_executor.ts";
+export {
+  type ReconfigureOptions,
+  type RejectedExecutionHandler,
+  type RejectionHandlerLike,
+  ThreadPoolExecutor,
+  type ThreadPoolOptions,
+} from "./src/service/thread_pool_executor.ts";

@@ -15,6 +15,8 @@ export interface Clock {
   setTimer(callback: () => void, ms: number, holds: boolean): Timer;
   /** Calls back after the event loop has had a turn. */
   defer(callback: () => void): void;
+  /** Blocks this thread for at most `ms`, while a word of shared memory holds `value`. */
+  wait(words: Int32Array, index: number, value: number, ms: number): void;
 }
 
 const { setTimeout, clearTimeout, setImmediate } = realTimers;
@@ -49,11 +51,12 @@ export const systemClock: Clock = {
   now,
   setTimer: (callback, ms, holds) => new SystemTimer(callback, ms, holds),
   defer: (callback) => void setImmediate(callback),
+  wait: (words, index, value, ms) => void Atomics.wait(words, index, value, ms),
 };
 
-/** Keeps the process alive until it is cancelled. */
-export function holdProcess(clock: Clock): Timer {
-  return clock.setTimer(() => {}, Infinity, true);
+/** Keeps the process alive, and `holder` from being collected, until it is cancelled. */
+export function holdProcess(clock: Clock, holder: object): Timer {
+  return clock.setTimer(() => holder, Infinity, true);
 }
 
 /** More turns of the event loop than any runtime takes to tell of a thread's end. */

@@ -36,6 +36,7 @@ export const POOL_OPTIONS: readonly string[] = [
   "threadTeardown",
   "maxTasksPerThread",
   "concurrencyPerThread",
+  "allowSpareThread",
   "timing",
   "context",
 ];

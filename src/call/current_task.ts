@@ -14,7 +14,7 @@ import { REPORTS_PROGRESS, STREAMS } from "./task_flags.ts";
 export type TaskFunction = (this: TaskContext, ...args: unknown[]) => unknown;
 
 /** One run of a task, on a pool's thread or on the caller's. */
-export interface Invocation extends TaskHost, StreamSink {
+export interface TaskRun extends TaskHost, StreamSink {
   readonly name: string;
   /** See task_flags.ts. */
   readonly flags: number;
@@ -38,7 +38,7 @@ const running: Running = (globalThis as { [SLOT]?: Running })[SLOT] ??= {
 };
 
 /** Calls a task's function as the current task. Gives its result, or a native promise of it. */
-export function callTask(run: Invocation, fn: TaskFunction, args: unknown[]): unknown {
+export function callTask(run: TaskRun, fn: TaskFunction, args: unknown[]): unknown {
   const context = new HostedContext(run);
   if (run.sharesThread || run.context !== undefined || (run.flags & REPORTS_PROGRESS) !== 0) {
     return callTracked(run, fn, args, context);
@@ -49,7 +49,7 @@ export function callTask(run: Invocation, fn: TaskFunction, args: unknown[]): un
 }
 
 function callTracked(
-  run: Invocation,
+  run: TaskRun,
   fn: TaskFunction,
   args: unknown[],
   context: TaskContext,
@@ -62,7 +62,7 @@ function tracker(): AsyncLocalStorage<TaskContext> {
 }
 
 /** A generator's body and a thenable's `then` are the task's code too, so they start as the task. */
-function follow(run: Invocation, context: TaskContext, returned: unknown): unknown {
+function follow(run: TaskRun, context: TaskContext, returned: unknown): unknown {
   if ((run.flags & STREAMS) !== 0) return drainInto(run, context, run.name, returned);
   const isThenable = typeof (returned as PromiseLike<unknown> | undefined)?.then === "function";
   return isThenable ? Promise.resolve(returned) : returned;

@@ -8,8 +8,8 @@ export const REPORTS_PROGRESS = 2;
 export const TIMED = 4;
 /** The fields of an {@linkcode Envelope} follow the last argument. */
 export const HAS_ENVELOPE = 8;
-/** The task was cancelled after a thread had claimed it. The pool adds this while it is in a slot. */
-export const UNWANTED = 16;
+/** The task runs again and again, so it keeps its arguments. */
+export const REPEATS = 16;
 
 /** Settings that travel with a task's arguments. */
 export interface Envelope {
@@ -17,7 +17,7 @@ export interface Envelope {
   readonly timeout: number;
 }
 
-const NO_ENVELOPE: Envelope = { context: undefined, timeout: Infinity };
+export const NO_ENVELOPE: Envelope = { context: undefined, timeout: Infinity };
 
 /** Takes the envelope off the end of decoded arguments. */
 export function openEnvelope(args: unknown[], flags: number): Envelope {

@@ -154,8 +154,7 @@ export class Cargo {
     if (known !== undefined) return known;
     const index = (this.#values ??= []).push(value) - 1;
     if (isObject) (this.#indexes ??= new Map()).set(original, index);
-    if (typeof value === "string") this.#bytes += value.length;
-    else this.#bytes += isArrayBuffer(value) ? value.byteLength : NOMINAL_BYTES;
+    this.#bytes += sizeOf(value);
     return index;
   }
 
@@ -168,12 +167,18 @@ export class Cargo {
       if (use.end > buffer.byteLength) throw uncopyable("a buffer that shrank while it was read");
       isWhole ||= use.isWhole;
     }
+    const limit = buffer.resizable ? buffer.maxByteLength : format.FIXED_LENGTH;
     if (this.isListed(buffer) && (isWhole || !mayBePooled(uses))) {
-      return this.#point(uses, ~this.#attach(buffer, buffer), 0);
+      // A small buffer is copied, which needs no message, and is then detached all the same.
+      const isSmall = Math.max(buffer.byteLength, limit) <= format.COPIED_TRANSFER_BYTES &&
+        this.#writer.fits(buffer.byteLength);
+      const place = isSmall
+        ? this.#block(new Uint8Array(buffer), limit, true)
+        : ~this.#attach(buffer, buffer);
+      return this.#point(uses, place, 0);
     }
     this.#listed?.delete(buffer);
     if (isWhole) {
-      const limit = buffer.resizable ? buffer.maxByteLength : format.FIXED_LENGTH;
       return this.#point(uses, this.#store(new Uint8Array(buffer), limit), 0);
     }
     // Parts that overlap go on sharing memory. What lies between the others stays behind.
@@ -205,17 +210,20 @@ export class Cargo {
     if (this.#portable && isHuge) throw unportable(`a buffer that can grow to ${limit} bytes`);
     const isSmall = bytes.length < format.MAY_ATTACH_LENGTH ||
       bytes.length < format.ATTACH_BYTES && writer.fits(bytes.length);
-    if (this.#portable || (isSmall && !isHuge)) {
-      writer.align();
-      const place = writer.messagePosition;
-      writer.word(bytes.length);
-      writer.word(limit);
-      writer.bytes(bytes);
-      return place;
-    }
+    if (this.#portable || (isSmall && !isHuge)) return this.#block(bytes, limit, false);
     const copy = copyOf(bytes, limit).buffer;
     (this.#copies ??= []).push(copy);
     return ~this.#attach(copy, undefined);
+  }
+
+  #block(bytes: Uint8Array, limit: number, copiesNow: boolean): number {
+    const writer = this.#writer;
+    writer.align();
+    const place = writer.messagePosition;
+    writer.word(bytes.length);
+    writer.word(limit);
+    writer.bytes(bytes, copiesNow);
+    return place;
   }
 
   /** Points `uses` at `place`, which holds their buffer from byte `origin` on. */
@@ -241,6 +249,20 @@ export class Cargo {
       return index !== undefined;
     });
   }
+}
+
+/** Shared memory that this thread has sent. Sending it again takes no more. */
+const sentBefore = new WeakSet<object>();
+
+/** About how much memory an attachment keeps alive until it is received. */
+function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length;
+  const buffer = ArrayBuffer.isView(value) ? value.buffer : value;
+  if (isArrayBuffer(buffer)) return buffer.byteLength;
+  if (!isSharedArrayBuffer(buffer)) return value instanceof Blob ? value.size : NOMINAL_BYTES;
+  if (sentBefore.has(buffer)) return NOMINAL_BYTES;
+  sentBefore.add(buffer);
+  return buffer.byteLength;
 }
 
 /** A copy of `bytes`, of a fixed length. Its buffer can grow to `limit`, unless that is FIXED_LENGTH. */

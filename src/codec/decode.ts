@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
+import { withoutStack } from "../base/errors.ts";
 import { copyOf } from "./cargo.ts";
 import { restoreClass } from "./error_names.ts";
 import * as format from "./format.ts";
@@ -453,14 +454,7 @@ function createError(kind: number, label: string, name: string, message: string)
   const isDom = builtInName === "DOMException";
   const args = isDom ? [message, name] : builtInName === "AggregateError" ? [[]] : [];
   // Capturing a stack, only to replace it, would be most of the cost.
-  const stackTraceLimit = Error.stackTraceLimit;
-  Reflect.set(Error, "stackTraceLimit", 0);
-  let error: Error;
-  try {
-    error = Reflect.construct(builtIn, args);
-  } finally {
-    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
-  }
+  const error = withoutStack<Error>(() => Reflect.construct(builtIn, args));
   // What the runtime put there describes this place, not the one that threw.
   for (const key of Object.getOwnPropertyNames(error)) Reflect.deleteProperty(error, key);
   restoreClass(error, label, name);

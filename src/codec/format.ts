@@ -124,5 +124,7 @@ export const MAX_MESSAGE_BYTES = 2_000_000_000;
 export const ATTACH_BYTES = 512 * 1024;
 /** So does a buffer or string of this length, unless the message would still fit shared memory. */
 export const MAY_ATTACH_LENGTH = 192 * 1024;
+/** A transferred buffer up to this size is copied into the message, which is quicker than a port. */
+export const COPIED_TRANSFER_BYTES = 64 * 1024;
 /** The largest message that crosses through shared memory. */
 export const LARGEST_BLOCK_BYTES = 2 * 1024 * 1024;

@@ -2,14 +2,14 @@ import { Buffer } from "node:buffer";
 
 /** Memory that messages are written to and read from. Its length is a multiple of 8. */
 export class Region {
-  readonly buffer: ArrayBuffer | SharedArrayBuffer;
-  readonly bytes: Uint8Array;
-  readonly words: Int32Array;
-  readonly floats: Float64Array;
+  buffer: ArrayBuffer | SharedArrayBuffer;
+  bytes: Uint8Array;
+  words: Int32Array;
+  floats: Float64Array;
   /** For a float that may lie across a multiple of 8 bytes. */
-  readonly unaligned: DataView;
+  unaligned: DataView;
   /** The same bytes, for reading and writing strings. */
-  readonly text: Buffer;
+  text: Buffer;
 
   constructor(buffer: ArrayBuffer | SharedArrayBuffer) {
     this.buffer = buffer;
@@ -18,6 +18,11 @@ export class Region {
     this.floats = new Float64Array(buffer);
     this.unaligned = new DataView(buffer);
     this.text = Buffer.from(buffer);
+  }
+
+  /** Lets go of the memory, however many still hold the region. */
+  release(): void {
+    Object.assign(this, new Region(new ArrayBuffer(0)));
   }
 }
 

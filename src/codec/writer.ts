@@ -181,13 +181,13 @@ export class Writer {
     else if (!this.#shortLatin1(value)) this.#shortUtf16(value);
   }
 
-  /** Writes `bytes` at an even position. They must not change until the packet has been copied. */
-  bytes(bytes: Uint8Array): void {
+  /** Writes `bytes` at an even position. Unless it `copiesNow`, they must last until the packet is copied. */
+  bytes(bytes: Uint8Array, copiesNow: boolean): void {
     const length = bytes.length;
     // V8 copies to shared memory several times slower from an odd address than from scratch.
     const isDirect = length >= format.MAY_ATTACH_LENGTH ||
       (length >= format.LONG_DATA_BYTES && bytes.byteOffset % 8 === 0);
-    if (isDirect) return this.#insert(bytes, length, "utf8");
+    if (isDirect && !copiesNow) return this.#insert(bytes, length, "utf8");
     const offset = this.#claim(length);
     this.#scratch.bytes.set(bytes, offset);
   }

@@ -1,22 +1,12 @@
-import { type Callable, type Task, toCall } from "../call/callable.ts";
-import { runOnCaller } from "./caller_run.ts";
 import { ExecutionError, messageOf, TimeoutError } from "../base/errors.ts";
-import {
-  CANCELLED,
-  FAILED,
-  Job,
-  type JobWatcher,
-  LOOSE,
-  PENDING,
-  setFutureMaker,
-  SHOWS_TIMES,
-  SUCCESS,
-} from "./job.ts";
-import { callOf } from "./job_arguments.ts";
-import { obeySignal } from "./job_signals.ts";
-import { checkSubmitOptions, type SubmitOptions } from "./submit_options.ts";
 import type { TimeUnit } from "../base/time_unit.ts";
 import { checkOptional, toWait } from "../base/validate.ts";
+import { type Callable, type Task, toCall } from "../call/callable.ts";
+import { runOnCaller } from "./caller_run.ts";
+import { Deadline } from "./deadline.ts";
+import { CANCELLED, FAILED, Job, type JobWatcher, PENDING, SETTLE, SUCCESS } from "./job.ts";
+import { obeySignal } from "./job_signals.ts";
+import { checkSubmitOptions, type SubmitOptions } from "./submit_options.ts";
 
 /** Where a {@linkcode Future} stands. It changes once, from `"PENDING"`. */
 export type FutureState = "PENDING" | "SUCCESS" | "FAILED" | "CANCELLED";
@@ -29,10 +19,31 @@ export type Future<T = unknown> = FutureTask<T>;
 /** Gives the record behind a Future. */
 export let jobOf: (future: FutureTask) => Job;
 
+/** Gives a job's Future, made if need be. */
+export function futureOf(job: Job): FutureTask {
+  // The constructor takes a job too, which its signature does not tell users.
+  return job.future as FutureTask | undefined ?? new FutureTask(job as unknown as Task);
+}
+
+type Resolver = (value: unknown) => void;
+
+// The resolvers of the promise that is being made. One executor serves all, to save a closure each.
+let newResolve: Resolver | undefined;
+let newReject: Resolver | undefined;
+
+function captureResolvers(resolve: Resolver, reject: Resolver): void {
+  newResolve = resolve;
+  newReject = reject;
+}
+
+function ignore(): void {}
+
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
 /**
  * A task and its outcome. `submit` returns one, queues hold it, and handlers and hooks receive it.
  *
- * It is accepted wherever a promise is: `await` gives the result, or throws what the task threw. A
+ * It is a native promise: `await` gives the result, or throws what the task threw. A
  * failure that nobody reads goes to the pool's `uncaughtExceptionHandler` when the Future is
  * collected or the process exits.
  *
@@ -49,36 +60,76 @@ export let jobOf: (future: FutureTask) => Job;
  * await pool.close();
  * ```
  */
-export class FutureTask<T = unknown> implements Promise<T> {
+export class FutureTask<T = unknown> extends Promise<T> {
   readonly #job: Job;
+  #resolve: Resolver | undefined;
+  #reject: Resolver | undefined;
+  /** What `then` is passed on to, because on Bun a subclass's own takes twice as long. */
+  #plain: { promise: Promise<T>; resolve: Resolver; reject: Resolver } | undefined;
 
   static {
-    // Inherits from Promise without being one: a real promise and its resolvers would more than
-    // double the size of a waiting task. `then` makes one when it must.
-    Object.setPrototypeOf(this.prototype, Promise.prototype);
-    Object.defineProperty(this.prototype, Symbol.for("nodejs.util.inspect.custom"), {
-      value: inspect,
-    });
     jobOf = (future) => future.#job;
+    Object.defineProperties(this, { [Symbol.species]: { value: Promise } });
+    Object.defineProperties(this.prototype, {
+      [Symbol.toStringTag]: { value: "FutureTask" },
+      [SETTLE]: {
+        value(this: FutureTask): void {
+          this.#settle();
+        },
+      },
+      [INSPECT]: { get: inspector },
+    });
+    FutureTask.#noticeReads(this.prototype, Promise);
+  }
 
-    // The constructor takes a job too, which its signature does not tell users.
-    setFutureMaker((job) => new FutureTask(job as unknown as Task));
+  /**
+   * `await`, `Promise.all` and the native `then` never call an overridden `then`, but all ask for the
+   * `constructor`. If that is `Promise`, they use the Future as it is, with no wrapper around it.
+   */
+  static #noticeReads(prototype: object, constructor: unknown): void {
+    Object.defineProperty(prototype, "constructor", {
+      get(this: object): unknown {
+        if (!(#job in this)) return constructor === Promise ? FutureTask : constructor;
+        this.#job.isRead = true;
+        return constructor;
+      },
+    });
   }
 
   /** Makes a task that has yet to be passed to `submit` or `execute`, or to be `run`. */
   constructor(task: Task<T>, options?: SubmitOptions) {
-    if (task instanceof Job) {
-      this.#job = task;
-      return;
+    super(captureResolvers as () => void);
+    this.#resolve = newResolve;
+    this.#reject = newReject;
+    newResolve = newReject = undefined;
+    const job = this.#job = task instanceof Job ? task : new Job(toCall(task));
+    job.future = this as never;
+    if (job.state !== PENDING) this.#settle();
+    if (new.target !== FutureTask) {
+      const { prototype } = new.target;
+      const own = Object.getOwnPropertyDescriptor(prototype, "constructor");
+      if (own?.value !== undefined) FutureTask.#noticeReads(prototype, own.value);
     }
-    const call = toCall(task);
-    const job = this.#job = new Job(call);
-    job.future = this;
-    job.extend().call = call;
     if (options === undefined) return;
     checkSubmitOptions(options, "a FutureTask");
     job.configure(options);
     obeySignal(job);
+  }
+
+  #settle(): void {
+    const job = this.#job;
+    const { value, isRead } = job;
+    if (job.state === SUCCESS) {
+      this.#resolve!(value);
+      this.#plain?.resolve(value);
+    } else {
+      // The pool reports a failure that nobody reads, so the runtime must not.
+      Promise.prototype.then.call(this, undefined, ignore);
+      job.isRead = isRead;
+      this.#reject!(value);
+      this.#plain?.reject(value);
+    }
+    this.#resolve = this.#reject = this.#plain = undefined;
   }
 
   /** The name of the task's function. */
@@ -88,7 +139,7 @@ export class FutureTask<T = unknown> implements Promise<T> {
 
   /** The task's `priority` option. */
   get priority(): number {
-    return this.#job.extras?.priority ?? 0;
+    return this.#job.options.priority;
   }
 
   /**
@@ -97,7 +148,7 @@ export class FutureTask<T = unknown> implements Promise<T> {
    * transferred or very large arguments have been moved to its thread.
    */
   get callable(): Callable<T> | undefined {
-    return callOf(this.#job) as Callable<T> | undefined;
+    return this.#job.toCall() as Callable<T> | undefined;
   }
 
   /** The name of the thread that runs or ran the task, once the pool has seen it start. */
@@ -122,46 +173,34 @@ export class FutureTask<T = unknown> implements Promise<T> {
 
   /** Milliseconds that the task waited before it started, if the pool's `timing` is on. */
   get waitTime(): number | undefined {
-    return this.#between(this.#job.extras?.dueAt, this.#job.extras?.startedAt);
+    return this.#job.shownTiming?.waitTime;
   }
 
   /** Milliseconds that the task ran, once it has ended, if the pool's `timing` is on. */
   get runTime(): number | undefined {
-    return this.#between(this.#job.extras?.startedAt, this.#job.extras?.endedAt);
-  }
-
-  #between(from: number | undefined, to: number | undefined): number | undefined {
-    if ((this.#job.flags & SHOWS_TIMES) === 0 || from === undefined || to === undefined) {
-      return undefined;
-    }
-    return Math.max(0, to - from);
-  }
-
-  /** Names the class in `Object.prototype.toString`. */
-  get [Symbol.toStringTag](): string {
-    return "FutureTask";
+    return this.#job.shownTiming?.runTime;
   }
 
   /** As `Promise.prototype.then`. */
-  then<Fulfilled = T, Rejected = never>(
+  override then<Fulfilled = T, Rejected = never>(
     onFulfilled?: ((value: T) => Fulfilled | PromiseLike<Fulfilled>) | null,
     // deno-lint-ignore no-explicit-any
     onRejected?: ((reason: any) => Rejected | PromiseLike<Rejected>) | null,
   ): Promise<Fulfilled | Rejected> {
-    return (this.#job.promise() as Promise<T>).then(onFulfilled, onRejected);
-  }
-
-  /** As `Promise.prototype.catch`. */
-  catch<Rejected = never>(
-    // deno-lint-ignore no-explicit-any
-    onRejected?: ((reason: any) => Rejected | PromiseLike<Rejected>) | null,
-  ): Promise<T | Rejected> {
-    return this.then(undefined, onRejected);
-  }
-
-  /** As `Promise.prototype.finally`. */
-  finally(onSettled?: (() => void) | null): Promise<T> {
-    return (this.#job.promise() as Promise<T>).finally(onSettled);
+    const job = this.#job;
+    job.isRead = true;
+    if (job.state !== PENDING) {
+      const settled = job.state === SUCCESS
+        ? Promise.resolve(job.value)
+        : Promise.reject(job.value);
+      return (settled as Promise<T>).then(onFulfilled, onRejected);
+    }
+    if (this.#plain === undefined) {
+      const promise = new Promise<T>(captureResolvers as () => void);
+      this.#plain = { promise, resolve: newResolve!, reject: newReject! };
+      newResolve = newReject = undefined;
+    }
+    return this.#plain.promise.then(onFulfilled, onRejected);
   }
 
   /**
@@ -173,20 +212,17 @@ export class FutureTask<T = unknown> implements Promise<T> {
     const ms = toWait(timeout, unit, "timeout");
     const job = this.#job;
     return new Promise((resolve, reject) => {
-      const giveUp = (): void => {
-        job.owner?.catchUp?.();
-        if (job.state !== PENDING) return;
+      const deadline = new Deadline(job.owner ?? job, ms, () => {
         job.unwatch(watcher);
         reject(
           new TimeoutError(`Task "${job.name}" did not finish within ${ms} ms`, { phase: "get" }),
         );
-      };
-      const timer = ms === Infinity ? undefined : job.clock.setTimer(giveUp, ms, true);
+      });
       const watcher: JobWatcher = {
         jobSettled() {
-          timer?.cancel();
+          deadline.stop();
           if (job.state === SUCCESS) resolve(job.value as T);
-          else reject(job.state === CANCELLED ? job.error() : executionError(job));
+          else reject(job.state === CANCELLED ? job.value : executionError(job));
         },
       };
       job.watch(watcher);
@@ -212,7 +248,7 @@ export class FutureTask<T = unknown> implements Promise<T> {
 
   /** Gives the error of a task that has failed, and throws for any other. */
   exceptionNow(): unknown {
-    if (this.#job.state === FAILED) return this.#job.readError();
+    if (this.#job.state === FAILED) return readError(this.#job);
     throw this.#notYet("error", "FAILED");
   }
 
@@ -228,30 +264,33 @@ export class FutureTask<T = unknown> implements Promise<T> {
    * done. A task that waits in a pool leaves its queue.
    */
   run(): void {
-    const job = this.#job;
-    if (job.state === PENDING && (job.place === LOOSE || job.owner?.surrender(job))) {
-      runOnCaller(job);
-    }
+    runOnCaller(this.#job);
   }
 }
 
 /** Wraps a failed job's error, as Java's `get` does. */
 function executionError(job: Job): ExecutionError {
-  const cause = job.readError();
+  const cause = readError(job);
   return new ExecutionError(`Task "${job.name}" failed: ${messageOf(cause)}`, { cause });
 }
 
-function inspect(
+function readError(job: Job): unknown {
+  job.isRead = true;
+  return job.value;
+}
+
+type Show = (value: unknown, options: object) => string;
+
+/** A runtime asks for this, then for the `constructor`, and then calls it. Showing is not reading. */
+function inspector(
   this: FutureTask,
-  _depth: number,
-  options: object,
-  show: (value: unknown, options: object) => string,
-): string {
+): ((depth: number, options: object, show: Show) => string) | undefined {
+  if (Object.hasOwn(this, "constructor")) return undefined;
   const job = jobOf(this);
-  const outcome = job.state === SUCCESS
-    ? { result: job.value }
-    : job.state === PENDING
-    ? {}
-    : { error: job.error() };
-  return `FutureTask ${show({ name: this.name, state: this.state, ...outcome }, options)}`;
+  const { isRead, state, value } = job;
+  const outcome = state === SUCCESS ? { result: value } : state === PENDING ? {} : { error: value };
+  return (_depth, options, show) => {
+    job.isRead = isRead;
+    return `FutureTask ${show({ name: this.name, state: this.state, ...outcome }, options)}`;
+  };
 }

@@ -1,388 +1,423 @@
-// A job is the record behind a FutureTask. Its outcome and its place change apart from each other:
-// a cancelled job holds its thread until its function returns.
+// A job is the record behind a FutureTask: a call, its outcome, and who waits for that.
 //
 //   PENDING --returns--> SUCCESS     PENDING --cancel, signal, discard, shutdown--> CANCELLED
 //   PENDING --throws, times out, loses its thread--> FAILED
 //
-//   LOOSE --enqueue--> AT_DOOR --room--> LOOSE
-//   LOOSE --submit--> QUEUED --a place frees--> ASSIGNED --leaves its thread--> LOOSE
-//   LOOSE --submit--> ASSIGNED          LOOSE --run()--> ON_CALLER
-//
-// Only the thread that made a job ever touches it.
+// Where it is changes apart from that, since a cancelled job holds its thread until its function
+// returns: see pool/ledger.ts. Only the thread that made a job ever touches it.
 
-import { AsyncResource } from "node:async_hooks";
-import type { Region } from "../codec/region.ts";
 import { callHook } from "../base/call_hook.ts";
-import { type Call, targetOf } from "../call/callable.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
-import { CancellationError, TimeoutError } from "../base/errors.ts";
-import { forgetFailure, logFailure, unreadErrors, watchUnreadFailure } from "./failure_reports.ts";
-import type { FutureTask } from "./future_task.ts";
-import { Extras } from "./job_extras.ts";
+import { CancellationError, TimeoutError, withoutStack } from "../base/errors.ts";
+import { Payload } from "../call/payload.ts";
+import { NO_ENVELOPE, REPEATS, REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
+import type { Packet } from "../codec/encode.ts";
+import { logFailure, reportTo, watchUnreadFailure } from "./failure_reports.ts";
+import {
+  DEFAULT_OPTIONS,
+  type JobOptions,
+  mergeOptions,
+  type Series,
+  type StreamReader,
+} from "./job_options.ts";
 import type { SubmitOptions } from "./submit_options.ts";
-import type { Target } from "../call/target.ts";
-import { REPORTS_PROGRESS, TIMED } from "../call/task_flags.ts";
+import { Timing } from "./timing.ts";
 
 export const PENDING = 0;
 export const SUCCESS = 1;
 export const FAILED = 2;
 export const CANCELLED = 3;
 
-export const LOOSE = 0;
-export const AT_DOOR = 1;
-export const QUEUED = 2;
-export const ASSIGNED = 3;
-export const ON_CALLER = 4;
-
-// Flags of the job's own. The low bits are those of task_flags.ts.
+// The state shares a field with these, since a million jobs may wait.
+const STATE = 3;
 /** Somebody has asked for the outcome. */
-export const READ = 1 << 8;
+const READ = 1 << 2;
 /** Nobody holds the Future, so a failure is reported at once. */
-export const UNATTENDED = 1 << 9;
-/** The job runs again and again, so it keeps its arguments. */
-export const REPEATS = 1 << 10;
-/** The job has been asked to stop. */
-export const INTERRUPTED = 1 << 11;
-/** Its owner has accepted it, and so counts its outcome. */
-export const ACCEPTED = 1 << 12;
+const UNATTENDED = 1 << 3;
 /** `waitTime` and `runTime` are wanted. */
-export const SHOWS_TIMES = 1 << 13;
-/** `value` is still the reason for cancelling. The error costs a stack trace, so it waits. */
-const REASON_ONLY = 1 << 14;
+const SHOWS_TIMES = 1 << 4;
+const ON_CALLER = 1 << 5;
+/** The bits from here up are the `entry`. */
+const ENTRY_SHIFT = 8;
+/** The bits of an entry that say where an executor holds the job. With 0, none does. */
+export const PLACE = 3;
 
 /** The executor that a job was given to. */
 export interface JobOwner {
   readonly clock: Clock;
-  /** The job has just got its outcome. No user code may run here. */
-  count(job: Job): void;
-  /** The job was ended from outside: take it out of line, or interrupt it if asked. */
-  release(job: Job, interrupt: boolean): void;
   /**
-   * Acts on all that has happened and not been looked at. A time limit asks for this first, since
-   * after this thread has been busy its timer may come before the news of a timely end.
+   * The job has just got its outcome. If that came from outside, `interrupt` says whether to
+   * interrupt it should it be running, and otherwise it is to be taken out of line.
    */
+  settled(job: Job, interrupt: boolean | undefined): void;
+  /** Runs code that may call back in, once no change of state is under way. */
+  afterwards?(effect: () => void): void;
+  /** Acts on all that has happened and not been looked at. */
   catchUp?(): void;
-  /** Interrupts a run of a job that is periodic or has already settled. */
-  interruptRun?(job: Job): void;
-  /** One of its jobs has begun to run on this thread. */
-  runsOnCaller?(job: Job): void;
-  /** Offers back a job that had to wait on this thread for its module. True if the owner takes it. */
+  /** Keeps a job from starting, for a caller that settles it at once. False if it has started. */
+  holdBack(job: Job): boolean;
+  /** Lets the caller run a job, and passes `interrupt` to its `runOnCaller`. False if it has a thread. */
+  lend(job: Job, interrupt: () => void): boolean;
+  /** Offers back a lent job that had to wait for its module. True if the owner takes it. */
   takeBack?(job: Job): boolean;
-  /** Gives up a job that is still waiting, so that the caller can run it. */
-  surrender(job: Job): boolean;
-  /** Passes a failure to the `uncaughtExceptionHandler`. */
-  report(error: unknown, threadName: string | undefined, task?: FutureTask): void;
+  /** Interrupts a job that has a thread, and leaves its outcome as it is. */
+  interrupt?(job: Job): void;
+  /** A run of a periodic job has ended, and the series may go on. */
+  repeat?(job: Job, succeeded: boolean, value: unknown): void;
+  /** Passes a failure to the `uncaughtExceptionHandler`. It `isUnread` if it is a job's own outcome. */
+  report(error: unknown, job?: Job, isUnread?: boolean): void;
 }
 
-/** Is told, synchronously, when a job settles. */
+/** Is told when a job has settled. */
 export interface JobWatcher {
-  jobSettled(job: Job): void;
+  /** `resultBytes` is about the size of the result, where that is known. */
+  jobSettled(job: Job, resultBytes: number): void;
 }
 
-interface Waiter {
-  promise: Promise<unknown>;
-  resolve(value: unknown): void;
-  reject(error: unknown): void;
+/** The method by which a job tells its Future. */
+export const SETTLE: unique symbol = Symbol();
+
+export interface Settler {
+  [SETTLE](): void;
 }
 
-/** The waiter whose promise is being made. One executor serves them all, to save a closure each. */
-let unfinished: Waiter | undefined;
-function captureResolvers(resolve: Waiter["resolve"], reject: Waiter["reject"]): void {
-  unfinished!.resolve = resolve;
-  unfinished!.reject = reject;
-  unfinished = undefined;
-}
-
-/** Makes a Future for a job. future_task.ts, which is built on this module, supplies it. */
-let makeFuture: (job: Job) => FutureTask;
-
-export function setFutureMaker(maker: (job: Job) => FutureTask): void {
-  makeFuture = maker;
-}
+/** How to interrupt each job that runs on this thread. */
+const callerRuns = new WeakMap<Job, () => void>();
 
 /** One task, from its submission to its outcome. */
-export class Job {
-  readonly target: Target;
-  state = PENDING;
-  place = LOOSE;
-  flags = 0;
-  /** The result, or the error. */
-  value: unknown = undefined;
-  owner: JobOwner | undefined = undefined;
-  extras: Extras | undefined = undefined;
-  /** The caller's arguments, until they are copied. The copy is `size` bytes in `region`. */
-  args: readonly unknown[] | undefined;
-  region: Region | undefined = undefined;
-  offset = 0;
-  /** Once the job has run, this is about the size of its result. */
-  size = 0;
+export class Job extends Payload {
   /** Belongs to the built-in queue that holds the job. */
   position = 0;
-  /** Belongs to the executor: what carries the job to a thread. */
-  carrier: unknown = undefined;
   /** The thread that it runs or ran on, once that is known. */
   threadName: string | undefined = undefined;
-  #future: FutureTask | undefined = undefined;
-  #waiter: Waiter | undefined = undefined;
+  #bits: number = PENDING;
+  #value: unknown = undefined;
+  #owner: JobOwner | undefined = undefined;
+  #options = DEFAULT_OPTIONS;
+  #timing: Timing | undefined = undefined;
+  #future: Settler | WeakRef<Settler> | undefined = undefined;
   #watchers: JobWatcher | Set<JobWatcher> | undefined = undefined;
 
-  constructor(call: Call) {
-    this.target = targetOf(call);
-    this.args = call.args;
+  get state(): number {
+    return this.#bits & STATE;
   }
 
-  get name(): string {
-    return this.target.definition.name;
+  /** The result, or the error. */
+  get value(): unknown {
+    return this.#value;
+  }
+
+  /** What its executor's ledger has noted of it. Only that writes it. */
+  get entry(): number {
+    return this.#bits >>> ENTRY_SHIFT;
+  }
+
+  set entry(entry: number) {
+    this.#bits = this.#bits & (1 << ENTRY_SHIFT) - 1 | entry << ENTRY_SHIFT;
+  }
+
+  /** Whether an executor or the caller has it. They may, even when it has settled. */
+  get isHeld(): boolean {
+    return (this.#bits & (PLACE << ENTRY_SHIFT | ON_CALLER)) !== 0;
+  }
+
+  get isOnCaller(): boolean {
+    return (this.#bits & ON_CALLER) !== 0;
+  }
+
+  /** A task runs at most once, so a job that is done or held is not taken again. */
+  get isAvailable(): boolean {
+    return this.state === PENDING && !this.isHeld;
+  }
+
+  /** A job that is done and has left its thread has none, so that a Future does not keep its pool. */
+  get owner(): JobOwner | undefined {
+    return this.#owner;
   }
 
   get clock(): Clock {
-    return this.owner?.clock ?? systemClock;
+    return this.#owner?.clock ?? systemClock;
   }
 
-  /** The job's Future. Jobs that nobody looks at, as most of `execute` and `map`, never get one. */
-  get future(): FutureTask {
-    return this.#future ?? this.extras?.weakFuture?.deref() ?? (this.#future = makeFuture(this));
+  get options(): JobOptions {
+    return this.#options;
   }
 
-  set future(future: FutureTask) {
+  get timing(): Timing | undefined {
+    return this.#timing;
+  }
+
+  /** The times that the user has asked for. */
+  get shownTiming(): Timing | undefined {
+    return (this.#bits & SHOWS_TIMES) === 0 ? undefined : this.#timing;
+  }
+
+  get deadline(): number {
+    return this.#timing === undefined ? Infinity : this.#timing.deadline;
+  }
+
+  get credit(): number {
+    return this.#options.reader?.credit ?? 0;
+  }
+
+  /** Jobs that nobody looks at, as most of `execute` and `map`, never get a Future. */
+  get future(): Settler | undefined {
+    return this.#future instanceof WeakRef ? this.#future.deref() : this.#future;
+  }
+
+  set future(future: Settler) {
     this.#future = future;
   }
 
-  /** Whether it has a thread. It may have, even when it has been cancelled. */
-  get isRunning(): boolean {
-    return this.place === ASSIGNED || this.place === ON_CALLER;
+  /** Whether somebody will act on the outcome, so that a failure need not be reported. */
+  get isRead(): boolean {
+    return (this.#bits & READ) !== 0;
   }
 
-  /** Gives the extras, made if need be. */
-  extend(): Extras {
-    return this.extras ??= new Extras();
+  set isRead(isRead: boolean) {
+    this.#bits = isRead ? this.#bits | READ : this.#bits & ~READ;
+  }
+
+  /** Has a failure reported at once. */
+  leaveUnattended(): void {
+    this.#bits |= UNATTENDED;
+  }
+
+  giveTo(owner: JobOwner): void {
+    this.#owner = owner;
   }
 
   /** Takes on options that have been checked. */
-  configure(options: SubmitOptions): void {
-    const extras = this.extend();
-    extras.priority = options.priority ?? extras.priority;
-    extras.signal = options.signal ?? extras.signal;
-    extras.timeout = options.timeout ?? extras.timeout;
-    extras.queueTimeout = options.queueTimeout ?? extras.queueTimeout;
-    extras.transfer = options.transfer ?? extras.transfer;
-    if (options.onProgress !== undefined) {
-      extras.onProgress = AsyncResource.bind(options.onProgress);
-    }
-    if (extras.timeout !== Infinity) this.flags |= TIMED;
-    if (extras.onProgress !== undefined) this.flags |= REPORTS_PROGRESS;
+  configure(options: SubmitOptions, reader?: StreamReader, series?: Series): void {
+    const merged = this.#options = mergeOptions(this.#options, options, reader, series);
+    if (merged.timeout !== Infinity) this.flags |= TIMED;
+    if (merged.onProgress !== undefined) this.flags |= REPORTS_PROGRESS;
+    if (merged.reader !== undefined) this.flags |= STREAMS;
+    if (merged.series !== undefined) this.flags |= REPEATS;
+  }
+
+  /** Copies the arguments, unless that is done. See `Payload.capture`. */
+  captureWith(context: unknown, portable?: boolean): Packet | undefined {
+    if (this.isCaptured) return undefined;
+    const { timeout, transfer } = this.#options;
+    const isPlain = context === undefined && timeout === Infinity;
+    return this.capture(isPlain ? NO_ENVELOPE : { context, timeout }, transfer, portable);
+  }
+
+  /** Copies the arguments and keeps them, unless that is done. */
+  prepare(context?: unknown, portable?: boolean): void {
+    const packet = this.captureWith(context, portable);
+    if (packet !== undefined) this.keep(packet);
   }
 
   /** Tells `watcher` when the job settles, or now if it has. */
   watch(watcher: JobWatcher): void {
+    if (this.state === PENDING) this.watchRun(watcher);
+    else watcher.jobSettled(this, 0);
+  }
+
+  /** As `watch`, but for a job that has settled and is still held, it waits for the end of its run. */
+  watchRun(watcher: JobWatcher): void {
     const earlier = this.#watchers;
-    if (this.state !== PENDING) watcher.jobSettled(this);
-    else if (earlier === undefined) this.#watchers = watcher;
+    if (earlier === undefined) this.#watchers = watcher;
     else if (earlier instanceof Set) earlier.add(watcher);
     else this.#watchers = new Set([earlier, watcher]);
   }
 
-  /** Stops telling `watcher`. */
   unwatch(watcher: JobWatcher): void {
     if (this.#watchers === watcher) this.#watchers = undefined;
     else if (this.#watchers instanceof Set) this.#watchers.delete(watcher);
   }
 
-  /** The outcome as a promise, which counts as reading it. Most jobs never need one made. */
-  promise(): Promise<unknown> {
-    if (this.state === SUCCESS) return Promise.resolve(this.value);
-    if (this.state !== PENDING) return Promise.reject(this.readError());
-    if (this.#waiter === undefined) {
-      this.flags |= READ;
-      this.#waiter = unfinished = { promise: undefined!, resolve: undefined!, reject: undefined! };
-      this.#waiter.promise = new Promise(captureResolvers);
-    }
-    return this.#waiter.promise;
+  /** Gives the job's times, which begin now unless they have. */
+  time(): Timing {
+    return this.#timing ??= new Timing(this.clock);
   }
 
-  /** The error of a job that failed or was cancelled. */
-  error(): unknown {
-    if ((this.flags & REASON_ONLY) !== 0) {
-      this.flags &= ~REASON_ONLY;
-      this.value = this.#cancellation(this.value as string);
-    }
-    return this.value;
+  /** Has its thread say when it starts and ends. */
+  measure(showsTimes: boolean): void {
+    this.time();
+    this.flags |= TIMED;
+    if (showsTimes) this.#bits |= SHOWS_TIMES;
   }
 
-  /** Gives the error to somebody who will act on it, so that it need not be reported. */
-  readError(): unknown {
-    if ((this.flags & READ) === 0) forgetFailure(this);
-    this.flags |= READ;
-    return this.error();
+  /** Begins the times of a run that is due then. */
+  delayUntil(clock: Clock, dueAt: number): void {
+    this.#timing?.stopLimit();
+    this.#timing = new Timing(clock, dueAt);
+    this.threadName = undefined;
   }
 
-  /** Starts the clock of `queueTimeout`. */
-  startWaiting(): void {
-    const extras = this.extras;
-    if (extras === undefined || extras.queueTimeout === Infinity || extras.limit !== undefined) {
-      return;
-    }
-    const left = extras.dueAt! + extras.queueTimeout - this.clock.now();
-    extras.limit = this.clock.setTimer(() => this.#timeOut("queue"), left, false);
+  /** Starts the limit of `queueTimeout`, which lasts until the function is called, and `leastMs` at least. */
+  startWaiting(leastMs?: number): void {
+    if (this.#options.queueTimeout === Infinity) return;
+    const timing = this.time();
+    const least = leastMs === undefined ? -Infinity : timing.clock.now() + leastMs;
+    const deadline = Math.max(timing.dueAt + this.#options.queueTimeout, least);
+    if (deadline === timing.deadline) return;
+    timing.setLimit(timing.deadline = deadline, false, this.#catchUp(), () => this.expire());
   }
 
-  /** Fails a job whose `queueTimeout` has passed while this thread was too busy for its timer. */
-  expireIfOverdue(): boolean {
-    const { queueTimeout, dueAt } = this.extras!;
-    if (queueTimeout === Infinity || this.clock.now() - dueAt! <= queueTimeout) return false;
+  /** Fails the job for its `queueTimeout`. False if it has started. */
+  expire(): boolean {
+    if (this.state !== PENDING || this.#owner?.holdBack(this) === false) return false;
     return this.abort(this.#timeoutError("queue"));
   }
 
-  /** Stops whichever of the two time limits is running. */
-  stopLimit(): void {
-    if (this.extras?.limit === undefined) return;
-    this.extras.limit.cancel();
-    this.extras.limit = undefined;
+  /** The function was called at that time. If it `isRunning` still, that starts the limit of `timeout`. */
+  started(at: number, isRunning: boolean): void {
+    const timing = this.time();
+    const { timeout, series } = this.#options;
+    timing.startedAt = at;
+    if (!isRunning || timeout === Infinity) return timing.stopLimit();
+    timing.setLimit(at + timeout, true, this.#catchUp(), () => {
+      timing.hasOverrun = true;
+      if (series?.continuesOnError || !this.abort(this.#timeoutError("run"))) this.interruptRun();
+    });
   }
 
-  /** Starts the clock of `timeout`, for a job whose function was called at `startedAt`. */
-  startRunning(): void {
-    const extras = this.extras!;
-    if (
-      extras.timeout === Infinity || extras.limit !== undefined || (this.flags & INTERRUPTED) !== 0
-    ) return;
-    const left = extras.startedAt! + extras.timeout - this.clock.now();
-    extras.limit = this.clock.setTimer(() => this.#timeOut("run"), left, true);
+  #catchUp(): () => void {
+    return () => this.#owner?.catchUp?.();
   }
 
-  /** Passes a value to `onProgress`. */
+  /** The caller runs the job from now on, or with no `interrupt`, no longer. */
+  runOnCaller(interrupt: (() => void) | undefined): void {
+    this.#timing?.stopLimit();
+    this.#bits = interrupt === undefined ? this.#bits & ~ON_CALLER : this.#bits | ON_CALLER;
+    if (interrupt === undefined) callerRuns.delete(this);
+    else callerRuns.set(this, interrupt);
+  }
+
+  /** Interrupts the present run, and leaves the outcome as it is. */
+  interruptRun(): void {
+    if (!this.isOnCaller) this.#owner?.interrupt?.(this);
+    else this.#afterwards(callerRuns.get(this)!);
+  }
+
+  /** Passes a value to `onProgress`, unless the job is cancelled or timed out by then. */
   progress(value: unknown): void {
+    const owner = this.#owner;
+    const { onProgress } = this.#options;
     if (this.state !== PENDING) return;
-    callHook(() => this.extras?.onProgress?.(value), (error) => this.report(error));
+    this.#afterwards(() => {
+      if (this.state === CANCELLED || this.#timing?.hasOverrun && this.state === FAILED) return;
+      callHook(() => onProgress?.(value), (error) => this.#report(owner, error, false));
+    });
   }
 
-  /** Passes a failure to the owner's handler. */
-  report(error: unknown): void {
-    const { threadName, future: task } = this;
-    if (this.owner !== undefined) this.owner.report(error, threadName, task);
-    else logFailure(error, { threadName, task });
-  }
-
-  /** Ends a run with what the function returned or threw. */
-  finish(succeeded: boolean, value: unknown): void {
-    if (this.state !== PENDING) {
-      this.stopLimit();
-      return this.extras?.onRunEnded?.();
-    }
-    const extras = this.extras;
-    if (extras !== undefined) {
+  /** Ends a run with what the function returned or threw. Its executor holds it no more. */
+  finish(succeeded: boolean, value: unknown, resultBytes = 0, endedAt?: number): void {
+    const timing = this.#timing;
+    if (timing !== undefined) {
+      timing.stopLimit();
+      if (timing.startedAt !== undefined) timing.endedAt = endedAt;
       // The timer cannot fire while this thread is busy, and the outcome must not depend on that.
-      if (extras.overran || extras.endedAt! - extras.startedAt! > extras.timeout) {
-        extras.overran = false;
+      if (timing.hasOverrun || timing.runTime! > this.#options.timeout) {
         succeeded = false;
         value = this.#timeoutError("run");
       }
-      if (extras.repeat?.(succeeded, value)) return;
     }
-    this.#settle(succeeded ? SUCCESS : FAILED, value, undefined);
+    const { series } = this.#options;
+    if (this.state !== PENDING) this.#announce(0);
+    else if (series !== undefined && (succeeded || series.continuesOnError)) {
+      this.#owner!.repeat!(this, succeeded, value);
+    } else this.#settle(succeeded ? SUCCESS : FAILED, value, undefined, resultBytes);
   }
 
   /** Cancels the job. `reason` completes the sentence "Task … was cancelled: ". */
   cancel(reason: string, interrupt = false, options?: ErrorOptions): boolean {
     if (this.state !== PENDING) return false;
-    if (options === undefined) this.flags |= REASON_ONLY;
-    const value = options === undefined ? reason : this.#cancellation(reason, options);
-    return this.#settle(CANCELLED, value, interrupt);
+    return this.cancelWith(cancellation(this, reason, options), interrupt);
   }
 
-  /** Interrupts the present run, and leaves the outcome as it is. */
-  interruptRun(): void {
-    if (this.place === ON_CALLER) this.extras!.interruptOnCaller!();
-    else if (this.place === ASSIGNED) this.owner!.interruptRun?.(this);
+  cancelWith(error: CancellationError, interrupt: boolean): boolean {
+    return this.#settle(CANCELLED, error, interrupt, 0);
   }
 
   /** Fails the job from outside, and interrupts it if it is running. */
   abort(error: unknown): boolean {
-    return this.#settle(FAILED, error, true);
+    return this.#settle(FAILED, error, true, 0);
   }
 
-  /**
-   * Every outcome comes through here, and the first wins. `interrupt` is undefined when the job
-   * ended by itself, and so has nothing to be taken out of.
-   */
+  /** Every outcome comes through here, and the first wins. See `JobOwner.settled` for `interrupt`. */
   #settle(
     state: number,
     value: unknown,
     interrupt: boolean | undefined,
+    resultBytes: number,
   ): boolean {
     if (this.state !== PENDING) return false;
-    this.state = state;
-    this.value = value;
-    if ((this.flags & ACCEPTED) !== 0) this.owner!.count(this);
-    if (interrupt !== undefined) this.#release(interrupt);
+    const owner = this.#owner;
+    this.#bits |= state;
+    this.#value = value;
+    (this.#future as Settler | undefined)?.[SETTLE]();
+    owner?.settled(this, interrupt);
+    if (interrupt && this.isOnCaller) this.interruptRun();
     // A job that is cancelled and left to run must still stop at its timeout.
-    if (this.extras !== undefined && (interrupt !== false || !this.isRunning)) this.stopLimit();
-
-    const waiter = this.#waiter;
-    const watchers = this.#watchers;
-    this.#waiter = this.#watchers = undefined;
-    if (state === SUCCESS) waiter?.resolve(value);
-    else waiter?.reject(this.error());
-    if (watchers !== undefined) this.#tell(watchers);
-    if (state === FAILED) this.#makeFailureKnown();
+    if (interrupt !== false || !this.isHeld) this.#timing?.stopLimit();
+    this.#announce(resultBytes, state === FAILED, owner);
     return true;
   }
 
-  #tell(watchers: JobWatcher | Set<JobWatcher>): void {
-    if (watchers instanceof Set) { for (const watcher of watchers) watcher.jobSettled(this); }
-    else watchers.jobSettled(this);
+  #announce(resultBytes: number, hasFailed = false, owner = this.#owner): void {
+    const watchers = this.#watchers;
+    this.#watchers = undefined;
+    if (!this.isHeld) this.#owner = undefined;
+    if (watchers !== undefined || hasFailed) this.#tell(watchers, resultBytes, hasFailed, owner);
   }
 
-  #release(interrupt: boolean): void {
-    if (this.place === ON_CALLER) {
-      if (interrupt) this.extras!.interruptOnCaller!();
-    } else if (this.place !== LOOSE) this.owner!.release(this, interrupt);
+  #tell(
+    watchers: JobWatcher | Set<JobWatcher> | undefined,
+    resultBytes: number,
+    hasFailed: boolean,
+    owner: JobOwner | undefined,
+  ): void {
+    this.#afterwards(() => {
+      if (!(watchers instanceof Set)) watchers?.jobSettled(this, resultBytes);
+      else for (const watcher of watchers) watcher.jobSettled(this, resultBytes);
+      if (hasFailed) this.#makeFailureKnown(owner);
+    }, owner);
   }
 
-  #makeFailureKnown(): void {
-    if ((this.flags & UNATTENDED) !== 0) return this.#reportFailure();
-    if ((this.flags & READ) !== 0) return;
-    // The job is held until the report, so it must let go of the Future whose collection is awaited.
+  #afterwards(effect: () => void, owner = this.#owner): void {
+    if (owner?.afterwards === undefined) effect();
+    else owner.afterwards(effect);
+  }
+
+  #makeFailureKnown(owner: JobOwner | undefined): void {
     const future = this.future;
-    const extras = this.extend();
-    extras.weakFuture = new WeakRef(future);
-    // Closures of the caller's may hold the Future too.
-    extras.onAdmitted = extras.onProgress = extras.signal = undefined;
-    this.#future = undefined;
-    watchUnreadFailure(this, future, () => this.#reportFailure());
+    if ((this.#bits & UNATTENDED) !== 0) return this.#report(owner, this.#value, !this.isRead);
+    if (future === undefined || this.isRead) return;
+    // The job is held until the report, so it must let go of the Future whose collection is awaited,
+    // and of the caller's closures, which may hold that too.
+    this.#future = new WeakRef(future);
+    this.#options = { ...DEFAULT_OPTIONS, priority: this.#options.priority };
+    watchUnreadFailure(future, () => this.isRead || this.#report(owner, this.#value, true));
   }
 
-  #reportFailure(): void {
-    // The failure of a periodic task is reported even when somebody awaits it.
-    if ((this.flags & READ) === 0) unreadErrors.set(this.future, this.value);
-    this.report(this.readError());
-  }
-
-  #timeOut(phase: "queue" | "run"): void {
-    const extras = this.extras!;
-    const { limit } = extras;
-    this.owner?.catchUp?.();
-    if (extras.limit !== limit) return;
-    extras.limit = undefined;
-    extras.overran = phase === "run" && extras.survivesTimeout;
-    if (!extras.overran && this.state === PENDING) this.abort(this.#timeoutError(phase));
-    else this.interruptRun();
+  #report(owner: JobOwner | undefined, error: unknown, isUnread: boolean): void {
+    if (owner !== undefined) owner.report(error, this, isUnread);
+    else reportTo(logFailure, error, { threadName: this.threadName, task: this }, isUnread);
   }
 
   #timeoutError(phase: "queue" | "run"): TimeoutError {
-    const { timeout, queueTimeout } = this.extras!;
+    const { timeout, queueTimeout } = this.#options;
     const message = phase === "run"
       ? `Task "${this.name}" ran for longer than its timeout of ${timeout} ms`
       : `Task "${this.name}" waited for longer than its queueTimeout of ${queueTimeout} ms`;
     return new TimeoutError(message, { phase });
   }
+}
 
-  #cancellation(reason: string, options?: ErrorOptions): CancellationError {
-    return new CancellationError(`Task "${this.name}" was cancelled: ${reason}`, options);
-  }
+function cancellation(job: Job, reason: string, options?: ErrorOptions): CancellationError {
+  return new CancellationError(`Task "${job.name}" was cancelled: ${reason}`, options);
 }
 
 /** Cancels jobs, the last first, so that ending a running one does not start a waiting one. */
 export function cancelAll(jobs: readonly Job[], reason: string, options?: ErrorOptions): void {
-  for (let index = jobs.length - 1; index >= 0; index--) jobs[index].cancel(reason, true, options);
+  for (const job of jobs.toReversed()) {
+    if (job.state !== PENDING) continue;
+    // There may be millions, and a stack would be most of each error's cost.
+    job.cancelWith(withoutStack(() => cancellation(job, reason, options)), true);
+  }
 }

@@ -20,12 +20,7 @@ class SignalGroup implements JobWatcher {
 
   jobSettled(job: Job): void {
     // A job that is cancelled and left to run can still be interrupted by its signal.
-    const runsOn = job.state === CANCELLED && job.isRunning && !this.#signal.aborted;
-    if (runsOn) job.extras!.onRunEnded = () => this.#remove(job);
-    else this.#remove(job);
-  }
-
-  #remove(job: Job): void {
+    if (job.state === CANCELLED && job.isHeld && !this.#signal.aborted) return job.watchRun(this);
     this.#jobs.delete(job);
     if (this.#jobs.size === 0) this.#signal.removeEventListener("abort", this.#abort);
   }
@@ -40,7 +35,7 @@ const groups = new WeakMap<AbortSignal, SignalGroup>();
 
 /** Cancels a job when its `signal` aborts, or now if it has. */
 export function obeySignal(job: Job): void {
-  const signal = job.extras?.signal;
+  const { signal } = job.options;
   if (signal === undefined) return;
   if (signal.aborted) return void job.cancel(REASON, true, { cause: signal.reason });
   let group = groups.get(signal);

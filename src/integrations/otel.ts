@@ -12,7 +12,10 @@ import type { PoolStats } from "../pool/pool_options.ts";
 import { ThreadPoolExecutor } from "../service/thread_pool_executor.ts";
 import { clockOrigin } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
-import { ACCEPTED, CANCELLED, FAILED, type Job, SUCCESS } from "../future/job.ts";
+import { CANCELLED, type Job, SUCCESS } from "../future/job.ts";
+import type { Timing } from "../future/timing.ts";
+import type { EndedRun, Observer } from "../pool/hooks.ts";
+import { isRefused } from "../pool/ledger.ts";
 import { checkOptionNames, wrongType } from "../base/validate.ts";
 
 /** The labels of a measurement or a span. */
@@ -139,13 +142,13 @@ export function instrument(pool: ThreadPoolExecutor, options: InstrumentOptions)
   }
   if (meter === undefined && tracer === undefined) return () => {};
 
-  const engine = engineOf(pool) as PoolEngine;
-  const { observe, stop } = new Telemetry(pool, meter, tracer);
+  const { observers } = (engineOf(pool) as PoolEngine).core;
+  const telemetry = new Telemetry(pool, meter, tracer);
   const unwatch = meter && Gauges.of(meter).watch(pool);
-  engine.observers = [...engine.observers, observe];
+  observers.add(telemetry);
   return () => {
-    engine.observers = engine.observers.filter((observer) => observer !== observe);
-    stop();
+    observers.delete(telemetry);
+    telemetry.stop();
     unwatch?.();
   };
 }
@@ -202,11 +205,13 @@ function readGauge(
   }
 }
 
-/** Follows each job of one pool to its end. */
-class Telemetry {
+/** Follows each job of one pool to its end. A series may never end, so each run is reported as a task. */
+class Telemetry implements Observer {
   readonly #pool: ThreadPoolExecutor;
   readonly #metrics: TaskMetrics | undefined;
   readonly #tracer: TracerLike | undefined;
+  /** The async context in which each periodic job was submitted. */
+  readonly #submitters = new WeakMap<Job, AsyncResource>();
   #isStopped = false;
 
   constructor(
@@ -219,79 +224,73 @@ class Telemetry {
     this.#tracer = tracer;
   }
 
-  readonly observe = (job: Job): void =>
-    this.#guard(() => job.extras!.repeat === undefined ? this.#follow(job) : this.#followRuns(job));
+  submitted(job: Job): void {
+    this.#guard(() =>
+      job.options.series === undefined ? this.#follow(job) : this.#followSeries(job)
+    );
+  }
+
+  repeated(job: Job, { succeeded, value, timing, threadName }: EndedRun): void {
+    this.#reportRun(job, {
+      outcome: succeeded ? "succeeded" : "failed",
+      error: value,
+      timing,
+      threadName,
+    });
+  }
 
   /** Spans that are open still end. */
-  readonly stop = (): void => {
+  stop(): void {
     if (!this.#isStopped) this.#metrics?.count();
     this.#isStopped = true;
-  };
+  }
 
   #follow(job: Job): void {
     // A rejection handler may have run the task already.
-    const origin = job.extras!.startedAt === undefined ? undefined : clockOrigin();
-    const span = this.#startSpan(job, origin);
-    job.watch({ jobSettled: () => this.#guard(() => this.#endAsSettled(job, span, origin)) });
+    const origin = job.time().startedAt === undefined ? undefined : clockOrigin();
+    const span = this.#startSpan(job, job.time(), origin);
+    job.watch({ jobSettled: () => this.#guard(() => this.#end(job, endingOf(job), span, origin)) });
   }
 
-  /** A series may never end, so each of its runs is reported as a task. */
-  #followRuns(job: Job): void {
-    const extras = job.extras!;
-    const repeat = extras.repeat!;
-    const submitter = new AsyncResource("PeriodicTask");
-    const report = (outcome: Outcome, error: unknown): void =>
-      this.#guard(() => {
-        if (this.#isStopped) return;
-        const origin = clockOrigin();
-        const span = submitter.runInAsyncScope(() => this.#startSpan(job, origin));
-        this.#end(job, outcome, error, span, origin);
-      });
-    let isReported = false;
-    extras.repeat = (succeeded, value) => {
-      report(succeeded ? "succeeded" : "failed", value);
-      isReported = true;
-      const goesOn = repeat(succeeded, value);
-      isReported = !goesOn;
-      return goesOn;
-    };
+  #followSeries(job: Job): void {
+    this.#submitters.set(job, new AsyncResource("PeriodicTask"));
     job.watch({
       jobSettled: () => {
-        const outcome = outcomeOf(job);
-        const isBetweenRuns = outcome === "cancelled" && extras.startedAt === undefined;
-        if (!isReported && !isBetweenRuns) report(outcome, errorOf(job, outcome));
+        const ending = endingOf(job);
+        const isBetweenRuns = ending.outcome === "cancelled" &&
+          ending.timing.startedAt === undefined;
+        if (!isBetweenRuns) this.#reportRun(job, ending);
         if (!this.#isStopped) this.#guard(() => this.#metrics?.count());
       },
     });
   }
 
-  /** With `origin`, the wall time of the pool clock's zero, the span is dated back. */
-  #startSpan(job: Job, origin: number | undefined): SpanLike | undefined {
-    return this.#tracer?.startSpan(job.name, {
-      attributes: { [POOL]: this.#pool.name, [TASK]: job.name },
-      startTime: origin && origin + Math.min(job.extras!.dueAt!, job.clock.now()),
+  #reportRun(job: Job, ending: Ending): void {
+    const submitter = this.#submitters.get(job);
+    if (this.#isStopped || submitter === undefined) return;
+    this.#guard(() => {
+      const origin = clockOrigin();
+      const span = submitter.runInAsyncScope(() => this.#startSpan(job, ending.timing, origin));
+      this.#end(job, ending, span, origin);
     });
   }
 
-  #endAsSettled(job: Job, span: SpanLike | undefined, origin: number | undefined): void {
-    const outcome = outcomeOf(job);
-    this.#end(job, outcome, errorOf(job, outcome), span, origin);
+  /** With `origin`, the wall time of the pool clock's zero, the span is dated back. */
+  #startSpan(job: Job, { dueAt, clock }: Timing, origin: number | undefined): SpanLike | undefined {
+    return this.#tracer?.startSpan(job.name, {
+      attributes: { [POOL]: this.#pool.name, [TASK]: job.name },
+      startTime: origin && origin + Math.min(dueAt, clock.now()),
+    });
   }
 
-  #end(
-    job: Job,
-    outcome: Outcome,
-    error: unknown,
-    span: SpanLike | undefined,
-    origin: number | undefined,
-  ): void {
-    const { dueAt, startedAt, endedAt } = job.extras!;
+  #end(job: Job, ending: Ending, span: SpanLike | undefined, origin: number | undefined): void {
+    const { outcome, error, threadName, timing: { dueAt, startedAt, endedAt, clock } } = ending;
     const attributes: Attributes = { [OUTCOME]: outcome };
-    if (job.threadName !== undefined) attributes["thread.name"] = job.threadName;
+    if (threadName !== undefined) attributes["thread.name"] = threadName;
     if (startedAt !== undefined) {
-      const waited = secondsBetween(dueAt!, startedAt);
+      const waited = secondsBetween(dueAt, startedAt);
       // A task that is cancelled or times out is still running when its Future settles.
-      const ran = secondsBetween(startedAt, endedAt ?? job.clock.now());
+      const ran = secondsBetween(startedAt, endedAt ?? clock.now());
       attributes["threadpool.task.wait.duration"] = waited;
       attributes["threadpool.task.run.duration"] = ran;
       if (!this.#isStopped) this.#metrics?.time(job.name, outcome, waited, ran);
@@ -304,15 +303,15 @@ class Telemetry {
       span.setStatus({ code: STATUS_ERROR, message: messageOf(error) });
     }
     span.setAttributes(attributes);
-    span.end(origin && origin + job.clock.now());
+    span.end(origin && origin + clock.now());
   }
 
-  /** This runs in the middle of the pool's own work, which a faulty exporter must not break. */
+  /** A faulty exporter must break neither a submit nor the other listeners of a job. */
   #guard(body: () => void): void {
     try {
       body();
     } catch (error) {
-      engineOf(this.#pool).report(error, undefined);
+      engineOf(this.#pool).report(error);
     }
   }
 }
@@ -364,18 +363,29 @@ class TaskMetrics {
   }
 }
 
-function outcomeOf(job: Job): Outcome {
-  if (job.state === SUCCESS) return "succeeded";
-  if (job.state === FAILED) return "failed";
-  return job.extras!.refusals > 0 && (job.flags & ACCEPTED) === 0 ? "rejected" : "cancelled";
+/** How a job, or one run of it, ended. */
+interface Ending {
+  readonly outcome: Outcome;
+  readonly error: unknown;
+  readonly timing: Timing;
+  readonly threadName: string | undefined;
 }
 
 /** Looks at the error without reading it, so one that the program ignores is still reported. */
-function errorOf(job: Job, outcome: Outcome): unknown {
-  if (outcome === "succeeded" || outcome === "cancelled") return undefined;
-  const error = job.error();
+function endingOf(job: Job): Ending {
+  const { state, value, threadName } = job;
+  const timing = job.time();
+  if (state !== CANCELLED) {
+    return {
+      outcome: state === SUCCESS ? "succeeded" : "failed",
+      error: value,
+      timing,
+      threadName,
+    };
+  }
   // A refused task is cancelled, with what the rejection handler threw as the cause.
-  return job.state === CANCELLED ? (error as Error).cause ?? error : error;
+  const error = (value as Error).cause ?? value;
+  return { outcome: isRefused(job) ? "rejected" : "cancelled", error, timing, threadName };
 }
 
 /** Two threads' clocks can differ by a little. */

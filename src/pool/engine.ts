@@ -1,12 +1,14 @@
+import type { Clock } from "../base/clock.ts";
 import { RejectedExecutionError } from "../base/errors.ts";
-import type { Job, JobOwner } from "../future/job.ts";
+import type { Job } from "../future/job.ts";
 import type { Lifecycle } from "./lifecycle.ts";
 
 /**
  * What differs between executors. Everything else that they offer is built on this, once, in
  * `AbstractExecutorService`. A job that is passed in is pending, and in no executor's hands.
  */
-export interface Engine extends JobOwner {
+export interface Engine {
+  readonly clock: Clock;
   readonly lifecycle: Lifecycle;
   /** About how many tasks it can run at once. */
   readonly parallelism: number;
@@ -21,6 +23,10 @@ export interface Engine extends JobOwner {
    * @throws {RejectedExecutionError} If the executor is shut down.
    */
   enqueue(job: Job, onAdmitted: () => void): boolean;
+  /** Acts on all that has happened and not been looked at. */
+  catchUp?(): void;
+  /** Passes a failure to the `uncaughtExceptionHandler`. */
+  report(error: unknown): void;
   shutdown(): void;
   /** Interrupts what runs, and cancels and returns what waits. */
   shutdownNow(): Job[];
@@ -29,6 +35,9 @@ export interface Engine extends JobOwner {
 /** Why a task is cancelled by `shutdownNow`. */
 export const DRAINED =
   "shutdownNow() took it from the queue; submit its callable elsewhere to run it";
+
+/** Why a periodic task is cancelled by a shutdown. */
+export const SERIES_ENDED = "its pool was shut down, which ends periodic tasks";
 
 /** The error for a task that comes after `shutdown`. */
 export function shutDownError(taskName: string, executor: string): RejectedExecutionError {

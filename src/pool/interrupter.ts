@@ -1,67 +1,87 @@
 import type { Timer } from "../base/clock.ts";
-import { INTERRUPTED, type Job } from "../future/job.ts";
+import type { Job } from "../future/job.ts";
 import type { PoolSide } from "../transport/pool_side.ts";
-import { PoolSlot } from "../transport/pool_slot.ts";
+import { phaseOf, RUNNING } from "../transport/slot.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
+import type { Effects } from "./effects.ts";
+import type { Feeder } from "./feeder.ts";
 import type { PoolSettings } from "./pool_settings.ts";
 import type { ThreadRoster } from "./thread_roster.ts";
 
+/** How long a module that nobody waits for any more may block its thread as it loads. */
+export const BLOCKING_LOAD_MS = 30_000;
+
+interface InterrupterParts {
+  readonly settings: PoolSettings;
+  readonly effects: Effects;
+  readonly side: PoolSide<Job>;
+  readonly roster: ThreadRoster;
+  readonly feeder: Feeder;
+}
+
 /** Interrupts assigned jobs, and takes the thread of one that outlasts `interruptGrace`. */
 export class Interrupter {
-  readonly #side: PoolSide;
-  readonly #roster: ThreadRoster;
-  readonly #settings: PoolSettings;
-  readonly #dropUnstarted: (job: Job) => boolean;
+  readonly #parts: InterrupterParts;
   readonly #timers = new Map<Job, Timer>();
-  /** The job that each killed thread was killed for, until that thread has ended. */
-  readonly #stuck = new Map<ThreadLink, Job>();
+  readonly #loadsWatched = new Set<ThreadLink<Job>>();
 
-  constructor(
-    side: PoolSide,
-    roster: ThreadRoster,
-    settings: PoolSettings,
-    dropUnstarted: (job: Job) => boolean,
-  ) {
-    this.#side = side;
-    this.#roster = roster;
-    this.#settings = settings;
-    this.#dropUnstarted = dropUnstarted;
-  }
-
-  /** Jobs that have lost their thread, which may be running them still. */
-  get stuckJobs(): Iterable<Job> {
-    return this.#stuck.values();
+  constructor(parts: InterrupterParts) {
+    this.#parts = parts;
   }
 
   interrupt(job: Job): void {
-    if ((job.flags & INTERRUPTED) !== 0) return;
-    job.flags |= INTERRUPTED;
-    if (job.carrier instanceof PoolSlot) job.carrier.interrupt();
-    const { clock, thread } = this.#settings;
-    this.#timers.set(job, clock.setTimer(() => this.#enforce(job), thread.interruptGrace, true));
+    if (this.#timers.has(job)) return;
+    const { side, effects, settings: { clock, thread } } = this.#parts;
+    side.slotOf(job)?.interrupt();
+    const enforce = (): void => effects.transition(() => this.#enforce(job));
+    this.#timers.set(job, clock.setTimer(enforce, thread.interruptGrace, true));
   }
 
-  /** An interrupted job has left its thread. */
-  forget(job: Job): void {
+  /** A job has gone into a slot, which must show an interrupt that came earlier. */
+  offered(job: Job): void {
+    if (this.#timers.size > 0 && this.#timers.has(job)) this.#parts.side.slotOf(job)!.interrupt();
+  }
+
+  /** A job has left its thread. Returns whether it had been interrupted. */
+  forget(job: Job): boolean {
+    if (this.#timers.size === 0) return false;
     this.#timers.get(job)?.cancel();
-    this.#timers.delete(job);
-  }
-
-  threadEnded(link: ThreadLink): void {
-    this.#stuck.delete(link);
+    return this.#timers.delete(job);
   }
 
   #enforce(job: Job): void {
-    if (this.#dropUnstarted(job)) return;
-    const slot = job.carrier as PoolSlot;
-    this.#side.observeClaims();
+    const { side, roster, feeder, settings } = this.#parts;
+    if (feeder.takeBack(job)) {
+      return void job.cancel("the pool was stopped before its thread could start it");
+    }
+    const slot = side.slotOf(job)!;
+    side.observeClaims();
     // Only once this is won can the thread be killed: it will never claim another task.
     if (!slot.abandon()) return;
-    const link = slot.link!;
-    this.#stuck.set(link, job);
-    this.#roster.kill(
-      this.#roster.threadOf(link),
-      `task "${job.name}" was still running ${this.#settings.thread.interruptGrace} ms after its interrupt`,
+    roster.kill(
+      roster.threadOf(side.linkOf(slot)!),
+      `task "${job.name}" was still running ${settings.thread.interruptGrace} ms after its interrupt`,
+      job,
     );
+  }
+
+  /** A job was taken back from a thread that may be loading its module, and may never finish that. */
+  watchLoad(link: ThreadLink<Job>, name: string): void {
+    if (this.#loadsWatched.has(link)) return;
+    const { side, roster, effects, settings } = this.#parts;
+    const seen = link.updatesSeen;
+    const check = (): void => {
+      this.#loadsWatched.delete(link);
+      const thread = roster.threads.find((thread) => thread.link === link);
+      if (thread === undefined || link.unseenUpdates === 0) return;
+      side.observeClaims();
+      const runsTask = side.taken.some((slot) =>
+        slot.thread === link.id && phaseOf(slot.load()) === RUNNING
+      );
+      if (runsTask || link.updatesSeen !== seen) return this.watchLoad(link, name);
+      roster.kill(thread, `loading the module of "${name}" blocked it for ${BLOCKING_LOAD_MS} ms`);
+    };
+    this.#loadsWatched.add(link);
+    settings.clock.setTimer(() => effects.transition(check), BLOCKING_LOAD_MS, false);
   }
 }

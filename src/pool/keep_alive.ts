@@ -1,36 +1,45 @@
 import type { Timer } from "../base/clock.ts";
-import type { Dispatcher } from "./dispatcher.ts";
+import type { Effects } from "./effects.ts";
+import type { Feeder } from "./feeder.ts";
+import type { Ledger } from "./ledger.ts";
 import type { PoolSettings } from "./pool_settings.ts";
-import type { PoolThread, ThreadRoster } from "./thread_roster.ts";
+import type { PoolThread } from "./pool_thread.ts";
+import type { ThreadRoster } from "./thread_roster.ts";
+
+interface KeepAliveParts {
+  readonly settings: PoolSettings;
+  readonly ledger: Ledger;
+  readonly effects: Effects;
+  readonly roster: ThreadRoster;
+  readonly feeder: Feeder;
+}
 
 /**
  * Retires threads that have been idle for `keepAliveTime`. No clock is read per task: a thread
  * counts as idle from the first look after it last completed one.
  */
 export class KeepAlive {
-  readonly #roster: ThreadRoster;
-  readonly #dispatcher: Dispatcher;
-  readonly #settings: PoolSettings;
-  readonly #onSwept: () => void;
+  readonly #parts: KeepAliveParts;
+  readonly #onTimer = KeepAlive.#sweeperOf(new WeakRef(this));
   #timer: Timer | undefined;
 
-  constructor(
-    roster: ThreadRoster,
-    dispatcher: Dispatcher,
-    settings: PoolSettings,
-    onSwept: () => void,
-  ) {
-    this.#roster = roster;
-    this.#dispatcher = dispatcher;
-    this.#settings = settings;
-    this.#onSwept = onSwept;
+  constructor(parts: KeepAliveParts) {
+    this.#parts = parts;
+  }
+
+  /** The timer must not keep an idle pool from being collected. */
+  static #sweeperOf(weak: WeakRef<KeepAlive>): () => void {
+    return () => {
+      const keepAlive = weak.deref();
+      if (keepAlive !== undefined) keepAlive.#sweep();
+    };
   }
 
   /** How many threads may time out. As in Java, the last stays while any task is queued. */
-  get #spare(): number {
-    const { core, coreTimesOut, queue } = this.#settings;
-    const spare = this.#roster.size - (coreTimesOut ? 0 : core);
-    return spare > 0 && spare === this.#roster.size && queue.size > 0 ? spare - 1 : spare;
+  get #excess(): number {
+    const { settings: { core, coreTimesOut }, roster: { size }, ledger } = this.#parts;
+    const excess = size - (coreTimesOut ? 0 : core);
+    return excess > 0 && excess === size && ledger.queue.size > 0 ? excess - 1 : excess;
   }
 
   /** As `watch`, but cheap enough to call after every batch of results. */
@@ -39,26 +48,26 @@ export class KeepAlive {
   }
 
   /** Notes which threads have worked, and sets the timer for the first that could time out. */
-  readonly watch = (): void => {
-    if (this.#spare <= 0) return;
-    const { clock, keepAlive } = this.#settings;
+  watch(): void {
+    if (this.#excess <= 0) return;
+    const { settings: { clock, keepAlive }, roster } = this.#parts;
     const now = clock.now();
     let earliest = Infinity;
-    for (const thread of this.#roster.threads) {
+    for (const thread of roster.threads) {
       if (thread.link.completed !== thread.completedWhenSeen) thread.idleSince = now;
       thread.completedWhenSeen = thread.link.completed;
-      if (thread.isReady && thread.load === 0) earliest = Math.min(earliest, thread.idleSince);
+      const isFree = thread.isReady && roster.canDoWithout(thread);
+      if (isFree) earliest = Math.min(earliest, thread.idleSince);
     }
     const left = earliest + keepAlive - now;
-    if (left < Infinity) this.#timer ??= clock.setTimer(this.#sweep, left, false);
-  };
+    if (left < Infinity) this.#timer ??= clock.setTimer(this.#onTimer, left, false);
+  }
 
   /** The settings have changed. Idle threads wait out the keep-alive from now, as in Java. */
   restart(): void {
     this.stop();
-    const now = this.#settings.clock.now();
-    for (const thread of this.#roster.threads) thread.idleSince = now;
-    this.watch();
+    const now = this.#parts.settings.clock.now();
+    for (const thread of this.#parts.roster.threads) thread.idleSince = now;
   }
 
   stop(): void {
@@ -66,19 +75,19 @@ export class KeepAlive {
     this.#timer = undefined;
   }
 
-  readonly #sweep = (): void => {
-    this.#timer = undefined;
-    const now = this.#settings.clock.now();
+  #sweep(): void {
+    const { settings, roster, feeder, effects } = this.#parts;
+    const now = settings.clock.now();
     const hasExpired = (thread: PoolThread): boolean =>
-      thread.isReady && thread.load === 0 && thread.link.completed === thread.completedWhenSeen &&
-      now - thread.idleSince >= this.#settings.keepAlive;
-    if (this.#spare > 0 && this.#roster.threads.some(hasExpired)) {
-      this.#dispatcher.pin();
-      for (const thread of this.#roster.threads.filter(hasExpired).reverse()) {
-        if (this.#spare > 0) this.#roster.retire(thread);
+      this.#excess > 0 && thread.isIdle && thread.link.completed === thread.completedWhenSeen &&
+      now - thread.idleSince >= settings.keepAlive &&
+      roster.canDoWithout(thread);
+    this.#timer = undefined;
+    effects.transition(() => {
+      if (roster.threads.some(hasExpired)) feeder.pause(true);
+      for (const thread of roster.threads.toReversed()) {
+        if (hasExpired(thread)) roster.retire(thread);
       }
-      this.#onSwept();
-    }
-    this.watch();
-  };
+    });
+  }
 }

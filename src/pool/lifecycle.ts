@@ -29,10 +29,19 @@ export class Lifecycle {
     return NAMES[this.state];
   }
 
-  /** Moves on to `state`, unless it is there or beyond. */
+  /** Moves on to SHUTDOWN or STOP, unless it is there or beyond. */
   advance(state: number): void {
     this.state = Math.max(this.state, state);
-    if (this.state === TERMINATED) { for (const wake of this.#waiters) wake(); }
+  }
+
+  /** No work is left. After a shutdown, that leads through `tidy` to the end. */
+  terminate(tidy: (onEnd: () => void) => void = (onEnd) => onEnd()): void {
+    if (this.state === RUNNING || this.state >= TIDYING) return;
+    this.state = TIDYING;
+    tidy(() => {
+      this.state = TERMINATED;
+      for (const wake of this.#waiters) wake();
+    });
   }
 
   /** Resolves to true at termination, or to false after `ms`. */

@@ -1,371 +1,361 @@
-// The pool's counts, which are the truth: a job is assigned or queued by them alone, never by what a
-// thread has done yet. Each completion promotes the queue's head.
-//
-// Hooks and listeners run inside these methods and may call back in. So each method brings the
-// counts up to date before it calls out, and `balance` puts all else right from any state.
+// Joins a pool's parts. Each thing that can happen to a job or a thread is one transition here (see
+// effects.ts), and `balance` then puts all else right, from any state.
 
-import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
-
-import {
-  ASSIGNED,
-  INTERRUPTED,
-  type Job,
-  LOOSE,
-  ON_CALLER,
-  PENDING,
-  QUEUED,
-  SUCCESS,
-} from "../future/job.ts";
-
+import { AsyncResource } from "node:async_hooks";
+import type { Clock } from "../base/clock.ts";
+import type { ThreadDeathError } from "../base/errors.ts";
+import { reportTo } from "../future/failure_reports.ts";
+import { futureOf } from "../future/future_task.ts";
+import { cancelAll, type Job, type JobOwner, PENDING } from "../future/job.ts";
+import type { StreamReader } from "../future/job_options.ts";
+import { toJobQueue } from "../queue/user_queue.ts";
 import { Collector } from "../transport/collector.ts";
-import { type PoolEvents, PoolSide } from "../transport/pool_side.ts";
+import { FATAL, SET_UP, Undecodable, YIELDED } from "../transport/outbox.ts";
+import { PoolSide } from "../transport/pool_side.ts";
+import { Receiver, type ReceiverEvents, ROUND_KIB } from "../transport/receiver.ts";
+import { type Question, Sender } from "../transport/sender.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
-import { callHook } from "../base/call_hook.ts";
-import type { Dispatcher, DispatchEvents } from "./dispatcher.ts";
-import { DRAINED } from "./engine.ts";
+import { Admission } from "./admission.ts";
+import { Effects } from "./effects.ts";
+import { DRAINED, SERIES_ENDED } from "./engine.ts";
+import { Feeder, type FeederEvents } from "./feeder.ts";
+import { type Front, Hooks, type Observer } from "./hooks.ts";
 import { Interrupter } from "./interrupter.ts";
-import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED, TIDYING } from "./lifecycle.ts";
+import { ASSIGNED, isRefused, Ledger, NOWHERE, placeOf, QUEUED } from "./ledger.ts";
+import { Lifecycle, RUNNING, SHUTDOWN, STOP, TIDYING } from "./lifecycle.ts";
 import type { PoolSettings } from "./pool_settings.ts";
+import type { PoolThread } from "./pool_thread.ts";
 import { QueueTimer } from "./queue_timer.ts";
-import { Staffing } from "./staffing.ts";
-import { Tally } from "./tally.ts";
-import type { ThreadRoster } from "./thread_roster.ts";
+import { SpareThread } from "./spare_thread.ts";
+import { lostThreadError, Staffing } from "./staffing.ts";
+import { type RosterEvents, ThreadRoster } from "./thread_roster.ts";
 
-/** What the core calls in the layers above it. */
-export interface PoolHooks {
-  beforeExecute: ((threadName: string, job: Job) => unknown) | undefined;
-  afterExecute: ((job: Job, error: unknown) => unknown) | undefined;
-  terminated(): unknown;
-  /** There may be room for jobs that wait for some. */
-  roomMade(): void;
-  report(error: unknown, threadName: string | undefined): void;
-}
-
-export class PoolCore implements PoolEvents, DispatchEvents {
+export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, RosterEvents {
   readonly settings: PoolSettings;
-  readonly hooks: PoolHooks;
-  readonly queue: JobQueue;
+  readonly clock: Clock;
+  /** The async context that the pool was made in. Hooks run in it, and not in some submitter's. */
+  readonly scope: AsyncResource = new AsyncResource("ThreadPoolExecutor");
+  readonly observers: Set<Observer> = new Set();
   readonly lifecycle: Lifecycle;
-  readonly side: PoolSide;
-  readonly collector: Collector;
-  readonly staffing: Staffing;
+  readonly ledger: Ledger;
+  readonly effects: Effects;
+  readonly hooks: Hooks;
+  readonly side: PoolSide<Job>;
+  readonly sender: Sender<Job>;
   readonly roster: ThreadRoster;
-  readonly dispatcher: Dispatcher;
-  readonly interrupter: Interrupter;
-  /** Assigned jobs, and jobs that have been assigned and have left their thread. */
-  active = 0;
-  completed = 0;
-  readonly tally: Tally = new Tally();
-  /** Whether every job goes through the queue, to wait there for its time. */
-  readonly delays: boolean;
+  readonly feeder: Feeder;
+  readonly admission: Admission;
+  readonly staffing: Staffing;
+  readonly #receiver: Receiver<Job>;
+  readonly #collector: Collector;
+  readonly #interrupter: Interrupter;
+  readonly #spare: SpareThread;
   readonly #queueTimer: QueueTimer;
-  /** Jobs that a handler or `run()` is running on the pool's own thread. Termination waits for them. */
-  readonly #onCaller = new Set<Job>();
-  #isPromoting = false;
-  #dueBalance: Promise<void> | undefined;
+  /** Jobs that the caller is to run only because the pool was full. */
+  readonly #overflow = new WeakSet<Job>();
 
-  constructor(settings: PoolSettings, hooks: PoolHooks) {
-    this.settings = settings;
-    this.hooks = hooks;
-    this.side = new PoolSide(this, settings.clock);
-    this.queue = settings.queue;
-    this.delays = this.queue instanceof BoundedQueue && this.queue.delays;
-    this.lifecycle = new Lifecycle(settings.clock);
-    this.#queueTimer = new QueueTimer(this.queue, settings.clock, () => this.balance());
+  constructor(settings: PoolSettings, front: Front) {
+    const { clock } = this.settings = settings;
+    const report = (error: unknown, job?: Job): void => this.report(error, job);
+    this.clock = clock;
+    this.lifecycle = new Lifecycle(clock);
+    this.effects = new Effects(() => this.#balance(), report);
+    this.ledger = new Ledger(
+      toJobQueue(settings.workQueue, (error, job) => this.#queueFailed(error, job)),
+    );
+    this.hooks = new Hooks(front, this.effects, report);
+    this.side = new PoolSide(clock, {
+      located: (job, threadName) => this.ledger.locate(job, threadName),
+      preempted: (job, link) => this.#interrupter.watchLoad(link, job.name),
+    });
+    this.sender = new Sender(this.side, clock);
+    this.#receiver = new Receiver(this.side, this.sender, this);
+    this.roster = new ThreadRoster(this, this);
+    this.feeder = new Feeder(this, this);
+    this.admission = new Admission(this);
     this.staffing = new Staffing(this);
-    this.roster = this.staffing.roster;
-    this.dispatcher = this.staffing.dispatcher;
-    this.interrupter = new Interrupter(
-      this.side,
-      this.roster,
-      settings,
-      (job) => this.#dropUnstarted(job),
-    );
-    this.collector = new Collector(
-      this.side,
-      settings.clock,
-      settings.thread.processors,
-      this.staffing.keepAlive.watch,
-    );
-  }
-
-  get beforeExecute(): PoolHooks["beforeExecute"] {
-    return this.hooks.beforeExecute;
-  }
-
-  /** Whether a job could go straight to a thread. */
-  get hasIdlePlace(): boolean {
-    return this.active < this.roster.places;
-  }
-
-  /** Whether the caller has jobs that it may yet give back, which threads should stay for. */
-  get mayGetJobsBack(): boolean {
-    if (this.lifecycle.state >= STOP) return false;
-    for (const job of this.#onCaller) {
-      if (job.place === ON_CALLER && job.extras!.startedAt === undefined) return true;
-    }
-    return false;
-  }
-
-  /** Puts a job in the queue, unless that is full. */
-  offer(job: Job): boolean {
-    if (!this.queue.offer(job)) return false;
-    if (job.state !== PENDING) {
-      // A user's queue, shedding load, has cancelled the task that it was offered.
-      this.tally.settledEarly(job);
-      this.#removeQueued(job);
-      return true;
-    }
-    this.tally.accept(job);
-    this.#move(job, QUEUED);
-    if (job.extras !== undefined) job.startWaiting();
-    return true;
-  }
-
-  /** Puts a periodic job back in the queue, between two runs. */
-  requeue(job: Job): void {
-    job.flags &= ~INTERRUPTED;
-    job.stopLimit();
-    job.extras!.startedAt = job.extras!.endedAt = job.threadName = undefined;
-    this.offer(job);
-  }
-
-  #move(job: Job, place: number): void {
-    this.tally.moves(job, place);
-    job.place = place;
-  }
-
-  /** Gives a job one of the pool's places. */
-  assign(job: Job): void {
-    this.#move(job, ASSIGNED);
-    this.active++;
-    // A thread may have started it ahead of the counts, and then the limit that runs is its timeout.
-    if (job.extras !== undefined && job.extras.startedAt === undefined) job.stopLimit();
-  }
-
-  /** Assigns a queued job that a thread has claimed ahead of the counts. */
-  #catchUp(job: Job): void {
-    this.#removeQueued(job);
-    this.assign(job);
-  }
-
-  /** Promotion may never reach such jobs when there are more threads than places. */
-  #catchUpAll(): void {
-    this.dispatcher.pin();
-    for (const job of this.side.jobs()) if (job.place === QUEUED) this.#catchUp(job);
-  }
-
-  #removeQueued(job: Job): void {
-    try {
-      this.queue.remove(job);
-    } catch (error) {
-      job.report(error);
-    }
-  }
-
-  /** Assigns queued jobs while there are idle places. */
-  promote(): void {
-    // A hook that fails each job at once would otherwise recurse through the whole queue.
-    if (this.#isPromoting) return;
-    this.#isPromoting = true;
-    try {
-      while (this.hasIdlePlace && this.queue.size > 0) {
-        const job = this.#poll();
-        if (job === undefined) break;
-        // A user's queue may fail to remove a job that was cancelled.
-        if (job.place !== QUEUED) continue;
-        // A delayed job is always a little late, by its timer's doing and not for want of a thread.
-        if (job.extras !== undefined && !this.delays && job.expireIfOverdue()) continue;
-        this.assign(job);
-        if (job.carrier === undefined) this.dispatcher.send(job);
-      }
-    } finally {
-      this.#isPromoting = false;
-    }
-  }
-
-  #poll(): Job | undefined {
-    try {
-      return this.queue.poll();
-    } catch (error) {
-      // The queue cannot give up its head, so the head fails with the reason, and the rest go on.
-      const [head] = this.queue;
-      if (!head?.abort(error)) this.hooks.report(error, undefined);
-      return undefined;
-    }
+    this.#interrupter = new Interrupter(this);
+    this.#spare = new SpareThread(this, (error) => this.reportLater(error));
+    this.#queueTimer = new QueueTimer(this.ledger.queue, clock, () => this.effects.changed());
+    this.#collector = new Collector(this.side, clock, settings.thread.processors, {
+      collect: this.collect,
+      rested: () => this.staffing.keepAlive.watch(),
+    });
   }
 
   /** Brings threads, ring, timers and run state into line with the counts. */
-  balance(): void {
-    // In the middle of promoting, the counts would show idle threads beside waiting jobs.
-    if (this.#isPromoting) return this.balanceSoon();
-    if (this.roster.hasSurplus) this.#catchUpAll();
-    this.promote();
-    while (this.staffing.grow()) this.promote();
-    this.staffing.shrink();
-    this.hooks.roomMade();
-    this.dispatcher.refill();
-    if (this.hasIdlePlace && this.queue.size > 0) this.#queueTimer.set();
+  #balance(): void {
+    const { admission, staffing, roster, ledger, lifecycle } = this;
+    staffing.shrink();
+    do admission.promote(); while (staffing.grow());
+    if (roster.size === 0 && staffing.isShortHanded) this.#failUnstarted();
+    admission.letIn();
+    this.#spare.balance();
+    this.feeder.refill();
+    if (admission.hasIdlePlace && ledger.queue.size > 0) this.#queueTimer.set();
     else this.#queueTimer.clear();
-    if (this.lifecycle.state !== RUNNING) this.#terminateIfDone();
+    staffing.keepAlive.arm();
+    const { readyWaiters } = staffing;
+    if (readyWaiters.isWaitedOn && roster.threads.every(isReady)) readyWaiters.resolve();
+    if (lifecycle.state === RUNNING || lifecycle.state >= TIDYING) return;
+    // Promoting the last of the queue may have left threads with nothing to stay for.
+    staffing.shrink();
+    this.feeder.refill();
+    if (!ledger.isEmpty || !roster.isEmpty) return;
+    staffing.keepAlive.stop();
+    this.side.close();
+    lifecycle.terminate((onEnd) => this.hooks.terminated(onEnd));
   }
 
-  /** Balances in a microtask, for a caller that is in the middle of a change. */
-  balanceSoon(): void {
-    this.#dueBalance ??= Promise.resolve().then(() => {
-      this.#dueBalance = undefined;
-      this.balance();
-    });
-  }
-
-  offered(): void {
-    this.collector.wake();
-  }
-
-  collected(): void {
-    this.balance();
-  }
-
-  finished(job: Job, succeeded: boolean, value: unknown): void {
-    if (job.place === QUEUED) this.#catchUp(job);
-    this.#vacate(job);
-    job.finish(succeeded, value);
-    this.#afterExecute(job, succeeded ? undefined : value);
-    this.promote();
-  }
-
-  lost(job: Job, link: ThreadLink): void {
-    this.finished(job, false, this.staffing.deathOf(link, job));
-  }
-
-  notified(link: ThreadLink, kind: number, value: unknown): void {
-    this.staffing.notified(link, kind, value);
-  }
-
-  failed(job: Job, error: unknown): void {
-    this.#vacate(job);
-    job.finish(false, error);
-    this.balance();
-  }
-
-  #vacate(job: Job): void {
-    job.place = LOOSE;
-    this.active--;
-    this.completed++;
-    if ((job.flags & INTERRUPTED) !== 0) this.interrupter.forget(job);
-  }
-
-  #afterExecute(job: Job, thrown: unknown): void {
-    if (this.hooks.afterExecute !== undefined) this.#callAfterExecute(job, thrown);
-  }
-
-  #callAfterExecute(job: Job, thrown: unknown): void {
-    const error = job.state === PENDING || job.state === SUCCESS ? thrown : job.error();
-    callHook(() => this.hooks.afterExecute!(job, error), (failure) => job.report(failure));
-  }
-
-  /** See `JobOwner`. */
-  release(job: Job, interrupt: boolean): void {
-    if (!this.dispatcher.withdraw(job)) {
-      if (job.place === QUEUED) this.#catchUp(job);
-      this.dispatcher.disown(job);
-      if (interrupt) this.interrupter.interrupt(job);
-    } else if (job.place === QUEUED) {
-      job.place = LOOSE;
-      this.#removeQueued(job);
-    } else {
-      this.#vacate(job);
-      this.#afterExecute(job, undefined);
+  /** No thread is left, and none can be started. */
+  #failUnstarted(): void {
+    const queued = this.#drain();
+    for (const job of [...this.feeder.unsent, ...queued]) {
+      job.abort(this.roster.noThreadError(job.name));
     }
-    this.balance();
-    this.collector.wake();
   }
 
-  /** See `JobOwner`. The caller runs or cancels the job at once. */
-  surrender(job: Job): boolean {
-    if (job.place !== QUEUED) return false;
-    this.balanceSoon();
-    if (!this.dispatcher.withdraw(job)) {
-      this.#catchUp(job);
-      return false;
+  /** Empties the ring and the queue, and gives the queue's jobs in order. */
+  #drain(): Job[] {
+    const { ledger } = this;
+    this.feeder.pause();
+    const jobs: Job[] = [];
+    // Polling is the cheap way for a user's queue, whose `remove` may be O(n).
+    for (let job; ledger.queue.size > 0 && (job = ledger.poll()) !== undefined; jobs.push(job)) {
+      ledger.remove(job, true);
     }
-    this.#removeQueued(job);
-    this.#move(job, LOOSE);
-    return true;
-  }
-
-  /** See `JobOwner`. */
-  runsOnCaller(job: Job): void {
-    this.#onCaller.add(job);
-    job.watch({
-      jobSettled: () => {
-        this.#onCaller.delete(job);
-        if (this.lifecycle.state !== RUNNING) this.balance();
-      },
-    });
-  }
-
-  #dropUnstarted(job: Job): boolean {
-    if (!this.dispatcher.withdraw(job)) return false;
-    job.cancel("the pool was stopped before its thread could start it");
-    return true;
-  }
-
-  /** The jobs that have a thread, or have one to go to. */
-  assignedJobs(): Job[] {
-    return this.dispatcher.jobs().filter((job) => job.place === ASSIGNED);
-  }
-
-  /** Takes every job that no thread has started out of the queue, and returns them in order. */
-  drain(): Job[] {
-    this.dispatcher.pin();
-    const drained: Job[] = [];
-    for (const job of this.#queuedInOrder()) {
-      if (job.place !== QUEUED) continue;
-      if (job.carrier !== undefined) this.#catchUp(job);
-      else {
-        this.#move(job, LOOSE);
-        drained.push(job);
-      }
+    for (const heldBack of [...ledger.queue].filter((job) => placeOf(job) === QUEUED)) {
+      ledger.remove(heldBack);
+      jobs.push(heldBack);
     }
-    return drained;
-  }
-
-  /** Empties the queue. Polling is the cheap way for a user's queue, whose `remove` may be O(n). */
-  #queuedInOrder(): Job[] {
-    const jobs = [...this.queue];
-    while (this.queue.size > 0 && !this.delays && this.#poll() !== undefined);
-    if (this.queue.size > 0) { for (const job of jobs) this.#removeQueued(job); }
     return jobs;
   }
 
   shutdown(): void {
-    this.lifecycle.advance(SHUTDOWN);
-    this.balance();
+    this.effects.transition(() => this.lifecycle.advance(SHUTDOWN));
   }
 
   shutdownNow(): Job[] {
-    this.lifecycle.advance(STOP);
-    this.dispatcher.isStopping = true;
-    this.roster.hurry();
-    const drained = this.drain();
-    for (const job of this.assignedJobs()) this.interrupter.interrupt(job);
-    for (const job of this.#onCaller) job.extras!.interruptOnCaller!();
-    for (const job of drained) job.cancel(DRAINED);
-    this.balance();
-    return drained;
+    return this.effects.transition(() => {
+      this.lifecycle.advance(STOP);
+      this.roster.hurry();
+      const drained = this.#drain();
+      for (const job of [...this.assignedJobs(), ...this.ledger.lent]) job.interruptRun();
+      cancelAll(drained, DRAINED);
+      return drained;
+    });
   }
 
-  #terminateIfDone(): void {
-    const { lifecycle } = this;
-    const hasWork = this.active + this.queue.size + this.#onCaller.size > 0;
-    if (lifecycle.state >= TIDYING || hasWork || !this.roster.isEmpty) return;
-    lifecycle.advance(TIDYING);
-    this.staffing.keepAlive.stop();
-    callHook(
-      () => this.hooks.terminated(),
-      (error) => this.hooks.report(error, undefined),
-      () => lifecycle.advance(TERMINATED),
+  /** The jobs that have a thread, or have one to go to. */
+  assignedJobs(): Job[] {
+    this.side.observeClaims();
+    return [...this.side.tasks().filter((job) => placeOf(job) === ASSIGNED), ...this.feeder.unsent];
+  }
+
+  /** Takes in a round of what threads have done, and returns whether there was anything. */
+  readonly collect = (): boolean => this.effects.transition(this.#collectRound);
+  readonly #collectRound = (): boolean => this.#receiver.collect(ROUND_KIB);
+
+  // What a job asks of its owner.
+
+  settled(job: Job, interrupt: boolean | undefined): void {
+    if (interrupt === undefined && this.lifecycle.state === RUNNING) this.ledger.settle(job);
+    else this.effects.transition(() => this.#release(job, interrupt));
+  }
+
+  #release(job: Job, interrupt: boolean | undefined): void {
+    this.ledger.settle(job);
+    if (placeOf(job) === NOWHERE) return;
+    if (!this.holdBack(job)) return interrupt ? this.#interrupter.interrupt(job) : undefined;
+    if (placeOf(job) !== ASSIGNED) this.ledger.remove(job);
+    else {
+      this.#vacate(job);
+      this.hooks.after(job, undefined);
+    }
+    this.#collector.wake();
+  }
+
+  afterwards(effect: () => void): void {
+    this.effects.add(effect);
+  }
+
+  catchUp(): void {
+    // A result that follows progress waits for the second round.
+    for (let round = 0; round < 2; round++) {
+      this.effects.transition(() => void this.#receiver.collect(Infinity));
+    }
+  }
+
+  holdBack(job: Job): boolean {
+    if (this.feeder.takeBack(job)) return true;
+    // A thread has run ahead of the counts.
+    if (placeOf(job) === QUEUED) this.effects.transition(() => this.ledger.assign(job));
+    return false;
+  }
+
+  lend(job: Job, interrupt: () => void): boolean {
+    return this.effects.transition(() => {
+      if (placeOf(job) === ASSIGNED || !this.holdBack(job)) return false;
+      if (isRefused(job) && this.lifecycle.state === RUNNING) this.#overflow.add(job);
+      this.ledger.lend(job, interrupt);
+      return true;
+    });
+  }
+
+  takeBack(job: Job): boolean {
+    if (!this.#overflow.delete(job)) return false;
+    this.collect();
+    return this.effects.transition(() =>
+      job.state === PENDING && this.lifecycle.state < STOP && this.admission.readmit(job)
     );
   }
+
+  interrupt(job: Job): void {
+    if (placeOf(job) === ASSIGNED) this.#interrupter.interrupt(job);
+  }
+
+  repeat(job: Job, succeeded: boolean, value: unknown): void {
+    this.effects.transition(() => {
+      const run = { succeeded, value, timing: job.time(), threadName: job.threadName };
+      for (const observer of this.observers) this.effects.add(() => observer.repeated(job, run));
+      if (!succeeded) this.reportLater(value, job, run.threadName);
+      const { series } = job.options;
+      const dueAt = series!.nextDue(run.timing.dueAt, this.clock.now());
+      job.delayUntil(this.clock, dueAt);
+      if (this.lifecycle.state < STOP && series!.goesOn()) this.admission.requeue(job);
+      else job.cancel(SERIES_ENDED);
+    });
+  }
+
+  report(error: unknown, job?: Job, isUnread?: boolean, threadName = job?.threadName): void {
+    const details = { threadName, task: job && futureOf(job) };
+    this.scope.runInAsyncScope(() => reportTo(this.settings.onUncaught, error, details, isUnread));
+  }
+
+  reportLater(error: unknown, job?: Job, threadName?: string): void {
+    this.effects.add(() => this.report(error, job, false, threadName));
+  }
+
+  /** A user's queue has thrown. If it could not give up its head, that fails with the reason. */
+  #queueFailed(error: unknown, head?: Job): void {
+    if (head === undefined || !head.abort(error)) this.reportLater(error);
+  }
+
+  // What the feeder and the receiver tell.
+
+  offered(job: Job): void {
+    this.#interrupter.offered(job);
+    if (job.options.reader !== undefined) this.#passCredit(job, job.options.reader);
+    this.#collector.wake();
+  }
+
+  #passCredit(job: Job, reader: StreamReader): void {
+    reader.onCredit(() => this.side.slotOf(job)?.grant(reader.credit));
+  }
+
+  failed(job: Job, error: unknown): void {
+    this.effects.add(() =>
+      this.effects.transition(() => {
+        if (placeOf(job) !== ASSIGNED || !this.feeder.takeBack(job)) return;
+        this.#vacate(job);
+        job.finish(false, error);
+        this.hooks.after(job, error);
+      })
+    );
+  }
+
+  finished(job: Job, succeeded: boolean, value: unknown, bytes: number, endedAt?: number): void {
+    if (placeOf(job) === QUEUED) this.ledger.assign(job);
+    this.#vacate(job);
+    job.finish(succeeded, value, bytes, endedAt);
+    this.hooks.after(job, succeeded ? undefined : value);
+  }
+
+  #vacate(job: Job): void {
+    this.ledger.remove(job);
+    this.#interrupter.forget(job);
+    if (this.settings.thread.quota !== Infinity) this.roster.recount();
+  }
+
+  expired(job: Job): void {
+    if (!job.expire()) this.finished(job, false, undefined, 0);
+  }
+
+  lost(job: Job, link: ThreadLink<Job>, endedAt: number | undefined): void {
+    const thread = this.roster.threadOf(link);
+    thread.isDeathKnown ||= this.#interrupter.forget(job) || job.state === PENDING;
+    this.finished(job, false, lostThreadError(job, thread.death!), 0, endedAt);
+  }
+
+  started(job: Job, at: number, isRunning: boolean): void {
+    job.started(at, isRunning);
+  }
+
+  sent(job: Job, kind: number, weight: number, value: unknown): void {
+    if (kind === YIELDED) job.options.reader?.push(value, weight);
+    else job.progress(value);
+  }
+
+  garbled(job: Job, error: unknown): void {
+    this.effects.add(() => job.abort(error));
+  }
+
+  asked(question: Question<Job>): void {
+    this.feeder.asked(question);
+  }
+
+  notified(link: ThreadLink<Job>, kind: number, value: unknown): void {
+    const thread = this.roster.threadOf(link);
+    const error = value instanceof Undecodable ? value.error : value;
+    if (kind === SET_UP) this.roster.markReady(thread);
+    else if (kind === FATAL) thread.fatal = { error };
+    else this.reportLater(error, undefined, link.name);
+  }
+
+  // What the roster tells.
+
+  woke(thread: PoolThread): void {
+    // Until it is set up, it has no task for whose sake its outbox would be read.
+    if (!thread.isReady) this.effects.transition(() => void this.#receiver.read(thread.link, 0));
+    this.#collector.woken();
+  }
+
+  ending(thread: PoolThread): void {
+    while (this.#receiver.read(thread.link, Infinity));
+  }
+
+  threadLost(thread: PoolThread, death: ThreadDeathError): void {
+    const { staffing, roster } = this;
+    const { link, fatal } = thread;
+    if (!thread.isReady) {
+      thread.isDeathKnown = staffing.readyWaiters.reject(fatal === undefined ? death : fatal.error);
+    }
+    for (const job of this.feeder.takeBackFrom(thread)) {
+      thread.isDeathKnown = true;
+      job.abort(lostThreadError(job, death));
+    }
+    // As in Java, a thread that has worked is replaced at once. Any other is only if a job needs it.
+    if (link.completed + link.load > 0) staffing.replace();
+    else if (!thread.isReady && staffing.isShortHanded && !roster.threads.some(isReady)) {
+      // Either a later start succeeds, or the waiting jobs fail with this cause.
+      thread.isDeathKnown = true;
+    }
+    this.#receiver.giveUp(link);
+    if (!thread.isDeathKnown) this.reportLater(death, undefined, link.name);
+  }
+
+  ended(thread: PoolThread): void {
+    this.#receiver.forget(thread.link);
+    // The bell may have been cleared by a thread that died before it could wake the pool.
+    this.#collector.wake();
+  }
+
+  startFailed(error: unknown): void {
+    // With no thread at all, the error reaches the task that needed one.
+    if (!this.staffing.readyWaiters.reject(error) && this.roster.size > 0) this.reportLater(error);
+  }
+}
+
+function isReady(thread: PoolThread): boolean {
+  return thread.isReady;
 }

@@ -2,7 +2,6 @@ import type { BlockingQueue } from "../queue/blocking_queue.ts";
 import type { Task } from "../call/callable.ts";
 import type { FutureTask } from "../future/future_task.ts";
 import type { ThreadFactory } from "../thread/thread.ts";
-import type { RejectionHandlerLike } from "../service/rejection_policies.ts";
 
 /** Receives each failure that would otherwise go unseen. Either detail may be unknown. */
 export type UncaughtExceptionHandler = (
@@ -10,8 +9,8 @@ export type UncaughtExceptionHandler = (
   details: { threadName: string | undefined; task: FutureTask | undefined },
 ) => unknown;
 
-/** The settings that `reconfigure` can change while a pool runs. */
-export interface ReconfigureOptions {
+/** A pool's sizes, and the time for which it keeps threads. */
+export interface PoolLimits {
   /** Threads to keep even when idle. The default is the number of processors, at most the maximum. */
   corePoolSize?: number;
   /** The most threads. The default is `corePoolSize`, or 1 if that is 0. */
@@ -20,14 +19,12 @@ export interface ReconfigureOptions {
   keepAliveTime?: number;
   /** Whether idle core threads end too. The default is false. */
   allowCoreThreadTimeOut?: boolean;
-  /** What becomes of a task that the pool cannot accept. The default is an `AbortPolicy`. */
-  rejectedExecutionHandler?: RejectionHandlerLike;
   /** How many tasks the queue holds. The default is 5,000,000. It is given instead of `workQueue`. */
   queueCapacity?: number;
 }
 
-/** Options of a {@linkcode ThreadPoolExecutor}. */
-export interface ThreadPoolOptions extends ReconfigureOptions {
+/** The options of a pool that are fixed when it is made. */
+export interface FixedPoolOptions {
   /** The pool's name, `pool-N` by default. Its threads are `<name>-thread-M`. */
   name?: string;
   /** Where tasks wait. The default is a `LinkedBlockingQueue`. */
@@ -51,6 +48,11 @@ export interface ThreadPoolOptions extends ReconfigureOptions {
   maxTasksPerThread?: number;
   /** How many async tasks share a thread, up to 4,096. The default is 1. */
   concurrencyPerThread?: number;
+  /**
+   * Whether one thread beyond the maximum may start while streams that wait for their readers hold all
+   * the others. The default is true, unless the maximum was set to 1.
+   */
+  allowSpareThread?: boolean;
   /** Whether Futures have `waitTime` and `runTime`. The default is false. */
   timing?: boolean;
   /** Called at each submit. The task reads a copy of its result as `currentTask().context`. */

@@ -1,9 +1,10 @@
 import { availableParallelism } from "node:os";
 import { encodeArguments } from "../codec/encode.ts";
 import { BuiltInQueue, insideOf } from "../queue/built_in_queue.ts";
-import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
+import type { BlockingQueue } from "../queue/blocking_queue.ts";
+import { BoundedQueue } from "../queue/job_queue.ts";
 import { LinkedBlockingQueue, SynchronousQueue } from "../queue/queues.ts";
-import { toJobQueue } from "../queue/user_queue.ts";
+import { checkQueue } from "../queue/user_queue.ts";
 import { targetOf, type Task, toCall } from "../call/callable.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
 import { POOL_OPTIONS, RECONFIGURE_OPTIONS } from "../base/option_names.ts";
@@ -19,12 +20,7 @@ import { defaultThreadFactory } from "../thread/default_thread_factory.ts";
 import type { ThreadFactory } from "../thread/thread.ts";
 import type { PackedCall, ThreadSettings } from "../transport/messages.ts";
 import { bufferOf } from "../transport/outbox.ts";
-import type {
-  ReconfigureOptions,
-  ThreadPoolOptions,
-  UncaughtExceptionHandler,
-} from "./pool_options.ts";
-import { AbortPolicy, type RejectionHandlerLike } from "../service/rejection_policies.ts";
+import type { FixedPoolOptions, PoolLimits, UncaughtExceptionHandler } from "./pool_options.ts";
 
 /** The key of an option that replaces the machine, for tests of the core. */
 export const MACHINE: unique symbol = Symbol("machine");
@@ -44,8 +40,7 @@ export class PoolSettings {
   max = 1;
   keepAlive = 60_000;
   coreTimesOut = false;
-  handler: RejectionHandlerLike = new AbortPolicy();
-  readonly queue: JobQueue;
+  readonly workQueue: BlockingQueue;
   readonly threadsFirst: boolean;
   readonly threadFactory: ThreadFactory;
   readonly onUncaught: UncaughtExceptionHandler;
@@ -55,14 +50,18 @@ export class PoolSettings {
   readonly clock: Clock;
   /** The inside of a built-in queue whose capacity can change. */
   readonly #resizable: BoundedQueue | undefined;
+  readonly #allowsSpare: boolean | undefined;
+  /** Whether the maximum is the user's, and does not just follow from the machine. */
+  #isMaxChosen: boolean;
 
-  constructor(options: ThreadPoolOptions & { [MACHINE]?: Machine }) {
+  constructor(options: PoolLimits & FixedPoolOptions & { [MACHINE]?: Machine }) {
     checkOptionNames(options, POOL_OPTIONS, "a pool");
     const { clock, processors } = options[MACHINE] ??
       { clock: systemClock, processors: availableParallelism() };
     const { workQueue, queueCapacity, threadFactory = defaultThreadFactory() } = options;
     const { growth = workQueue === undefined ? "threads-first" : "queue-first" } = options;
     checkOptional(options.name, "name", "string");
+    checkOptional(options.allowSpareThread, "allowSpareThread", "boolean");
     checkOptional(options.timing, "timing", "boolean");
     checkOptional(options.context, "context", "function");
     checkOptional(options.uncaughtExceptionHandler, "uncaughtExceptionHandler", "function");
@@ -82,7 +81,7 @@ export class PoolSettings {
       );
     }
     const queue = workQueue === undefined ? new LinkedBlockingQueue() : workQueue;
-    this.queue = toJobQueue(queue);
+    checkQueue(this.workQueue = queue);
     if (queuesInUse.has(queue) || queue.size > 0) {
       throw new TypeError(
         "Cannot use this workQueue: it has tasks or serves another pool; make a new one",
@@ -113,23 +112,34 @@ export class PoolSettings {
       corePoolSize,
       maximumPoolSize: maximumPoolSize ?? Math.max(1, checkCore(corePoolSize)),
     });
+    this.#allowsSpare = options.allowSpareThread;
+    this.#isMaxChosen = (maximumPoolSize ?? options.corePoolSize) !== undefined;
     queuesInUse.add(queue);
     this.name = options.name ?? `pool-${++pools}`;
   }
 
-  /** Changes all of these settings, or throws and changes none. */
-  change(options: ReconfigureOptions): void {
-    checkOptionNames(options, RECONFIGURE_OPTIONS, "reconfigure()");
-    this.#apply(options);
+  get label(): string {
+    return `pool "${this.name}"`;
   }
 
-  #apply(options: ReconfigureOptions): void {
+  /** A pool of one thread is often so in order that no two tasks run at once. */
+  get allowsSpare(): boolean {
+    return this.#allowsSpare ?? !(this.max === 1 && this.#isMaxChosen);
+  }
+
+  /** Changes all of these settings, or throws and changes none. */
+  change(options: PoolLimits): void {
+    checkOptionNames(options, RECONFIGURE_OPTIONS, "reconfigure()");
+    this.#apply(options);
+    this.#isMaxChosen ||= options.maximumPoolSize !== undefined;
+  }
+
+  #apply(options: PoolLimits): void {
     const {
       corePoolSize: core = this.core,
       maximumPoolSize: max = this.max,
       keepAliveTime: keepAlive = this.keepAlive,
       allowCoreThreadTimeOut: coreTimesOut = this.coreTimesOut,
-      rejectedExecutionHandler: handler = this.handler,
       queueCapacity,
     } = options;
     checkCore(core);
@@ -147,7 +157,6 @@ export class PoolSettings {
         "Cannot use allowCoreThreadTimeOut with a keepAliveTime of 0: raise keepAliveTime",
       );
     }
-    checkHandler(handler);
     if (queueCapacity !== undefined) {
       this.#resizeQueue(checkCount(queueCapacity, "queueCapacity", 1));
     }
@@ -155,7 +164,6 @@ export class PoolSettings {
     this.max = max;
     this.keepAlive = keepAlive;
     this.coreTimesOut = coreTimesOut;
-    this.handler = handler;
   }
 
   #resizeQueue(capacity: number): void {
@@ -171,19 +179,6 @@ export class PoolSettings {
 
 function checkCore(size: unknown): number {
   return checkCount(size, "corePoolSize", 0, Number.MAX_SAFE_INTEGER);
-}
-
-function checkHandler(handler: RejectionHandlerLike): void {
-  const isValid = typeof handler === "function"
-    ? handler.prototype?.rejectedExecution === undefined
-    : typeof handler?.rejectedExecution === "function";
-  if (!isValid) {
-    throw wrongType(
-      "rejectedExecutionHandler",
-      handler,
-      "a function, or an instance such as new AbortPolicy()",
-    );
-  }
 }
 
 function pack(task: Task | undefined): PackedCall | undefined {

@@ -1,6 +1,6 @@
 import { type Clock, holdProcess, type Timer } from "../base/clock.ts";
 
-/** The callers of `ready()`. They keep the process alive, as threads do not. */
+/** The callers of `ready()`. They keep the process and the pool alive, as threads do not. */
 export class ReadyWaiters {
   readonly #clock: Clock;
   #waiters: { resolve(): void; reject(error: unknown): void }[] = [];
@@ -14,8 +14,8 @@ export class ReadyWaiters {
     return this.#waiters.length > 0;
   }
 
-  wait(): Promise<void> {
-    this.#hold ??= holdProcess(this.#clock);
+  wait(pool: object): Promise<void> {
+    this.#hold ??= holdProcess(this.#clock, pool);
     return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
   }
 

@@ -7,12 +7,16 @@
 
 import { setListeningTimer, type Timer } from "../base/clock.ts";
 import { messageOf, ThreadDeathError } from "../base/errors.ts";
-import type { ThreadExit } from "../thread/thread.ts";
-import { LEAVING, STARTING } from "../transport/gate.ts";
+import type { Job } from "../future/job.ts";
+import type { ThreadExit, ThreadRequest } from "../thread/thread.ts";
+import { LEAVING, STARTING } from "../transport/parker.ts";
 import type { PoolSide } from "../transport/pool_side.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
 import { ENTRY_URL } from "../worker/entry.ts";
+import type { Effects } from "./effects.ts";
+import type { Ledger } from "./ledger.ts";
 import type { PoolSettings } from "./pool_settings.ts";
+import { PoolThread } from "./pool_thread.ts";
 
 /** After this many threads in a row have died while starting, none is replaced. */
 const MOST_FAILED_STARTS = 3;
@@ -25,126 +29,174 @@ const NOTICE_MS = 1000;
 /** How many times as long it then gets to end. On a busy machine, Bun takes seconds to free one. */
 const ENDING_ROUNDS = 10;
 
-/** One thread of a pool. */
-export class PoolThread {
-  readonly link: ThreadLink;
-  isReady = false;
-  /** Whether the pool has acted on `isReady`, which is set in the middle of reading records. */
-  isGreeted = false;
-  /** Places kept for jobs that are yet to be mailed. */
-  reserved = 0;
-  /** When it was last seen to have worked, and how many jobs it had completed then. */
-  idleSince: number;
-  completedWhenSeen = 0;
-  /** The error that it said it was ending for. */
-  fatal: { error: unknown } | undefined;
-  /** Times its leaving or dying, and holds the process meanwhile. */
-  timer: Timer | undefined;
-
-  constructor(link: ThreadLink, now: number) {
-    this.link = link;
-    this.idleSince = now;
-  }
-
-  get load(): number {
-    return this.link.load + this.reserved;
-  }
-}
-
-/** What the roster tells its pool. */
+/** What the roster tells its pool. All but `woke` come only within a transition. */
 export interface RosterEvents {
-  rang(thread: PoolThread): void;
-  /** A thread that counted towards the size has ended by itself, or is being killed. */
-  lost(thread: PoolThread, death: ThreadDeathError): void;
+  woke(thread: PoolThread): void;
+  /** A thread has ended, and what it sent last can be read only now. */
+  ending(thread: PoolThread): void;
+  /** A thread that took jobs has ended by itself, or is being killed. */
+  threadLost(thread: PoolThread, death: ThreadDeathError): void;
   /** A thread runs no more code. */
   ended(thread: PoolThread): void;
   /** A thread could not be started at all. */
   startFailed(error: unknown): void;
-  /** Something has changed that may let the pool grow or terminate. */
-  changed(): void;
-  report(error: unknown, threadName: string): void;
+  reportLater(error: unknown, job: undefined, threadName: string): void;
 }
+
+interface RosterParts {
+  readonly settings: PoolSettings;
+  readonly effects: Effects;
+  readonly ledger: Ledger;
+  readonly side: PoolSide<Job>;
+}
+
+/** A pool that nobody can reach and that has no work is collected. Its threads then tear down. */
+const dropped = new FinalizationRegistry<Map<ThreadLink, unknown>>((threads) => {
+  for (const link of threads.keys()) link.dismiss();
+});
 
 export class ThreadRoster {
   /** Those that count, oldest first. */
   readonly threads: PoolThread[] = [];
+  /** See spare_thread.ts. It counts towards no limit. */
+  spare: PoolThread | undefined = undefined;
   largest = 0;
-  /** How many jobs may be assigned. */
-  places = 0;
   /** Whether there are more threads than the maximum, which has been lowered. */
   hasSurplus = false;
-  readonly #side: PoolSide;
+  readonly #side: PoolSide<Job>;
   readonly #settings: PoolSettings;
+  readonly #effects: Effects;
+  readonly #ledger: Ledger;
   readonly #events: RosterEvents;
   readonly #byLink = new Map<ThreadLink, PoolThread>();
   readonly #leaving = new Set<PoolThread>();
   readonly #dying = new Set<PoolThread>();
   readonly #writtenOff = new Set<PoolThread>();
+  /** The job that each killed thread was killed for, until that thread has ended. */
+  readonly #stuck = new Map<PoolThread, Job>();
+  #places = 0;
   #started = 0;
   #failedStarts = 0;
   #lastStartFailure: ThreadExit = {};
   #retryTimer: Timer | undefined;
   #isStopping = false;
 
-  constructor(side: PoolSide, settings: PoolSettings, events: RosterEvents) {
+  constructor({ side, settings, effects, ledger }: RosterParts, events: RosterEvents) {
     this.#side = side;
     this.#settings = settings;
+    this.#effects = effects;
+    this.#ledger = ledger;
     this.#events = events;
+    dropped.register(this, this.#byLink);
   }
 
   get size(): number {
     return this.threads.length;
   }
 
+  get sizeWithSpare(): number {
+    return this.size + (this.spare === undefined ? 0 : 1);
+  }
+
+  /** How many jobs may be assigned. */
+  get places(): number {
+    return this.spare === undefined ? this.#places : this.#places + this.spare.link.load;
+  }
+
   /** Whether no thread is left that termination waits for. */
   get isEmpty(): boolean {
-    return this.size + this.#leaving.size + this.#dying.size === 0;
+    return this.sizeWithSpare + this.#leaving.size + this.#dying.size === 0;
+  }
+
+  /** Jobs that have lost their thread, which may be running them still. */
+  get stuckJobs(): Iterable<Job> {
+    return this.#stuck.values();
   }
 
   threadOf(link: ThreadLink): PoolThread {
     return this.#byLink.get(link)!;
   }
 
-  /** Derives the fields that follow from the size and the maximum. */
+  /** Whether a thread holds no job, and the others have a place for each that is assigned. */
+  canDoWithout(thread: PoolThread): boolean {
+    if (thread.link.load > 0) return false;
+    const all = this.hasSurplus ? placesOf(this.threads) : this.places;
+    return all - thread.places >= this.#ledger.active;
+  }
+
+  /** The threads that jobs may go to. Surplus ones take only those that were assigned before. */
+  get #takers(): PoolThread[] {
+    const takesAll = !this.hasSurplus || this.#ledger.active > this.places;
+    return takesAll ? this.threads : this.threads.slice(0, this.#settings.max);
+  }
+
+  idle(): PoolThread[] {
+    return this.#takers.filter((thread) => thread.isIdle && thread.hasRoom);
+  }
+
+  /** The thread with room that would start a job soonest. */
+  freest(): PoolThread | undefined {
+    const cost = ({ link, isReady }: PoolThread): number =>
+      link.load + (isReady ? 0 : this.#settings.thread.concurrency);
+    let best: PoolThread | undefined;
+    for (const thread of this.#takers) {
+      if (thread.hasRoom && (best === undefined || cost(thread) < cost(best))) best = thread;
+    }
+    return best;
+  }
+
+  /** Derives the fields that follow from the threads and the maximum. */
   recount(): void {
-    const { max, thread } = this.#settings;
-    this.places = Math.min(this.size, max) * thread.concurrency;
-    this.hasSurplus = this.size > max;
-    this.largest = Math.max(this.largest, this.size);
+    this.hasSurplus = this.size > this.#settings.max;
+    this.largest = Math.max(this.largest, this.sizeWithSpare);
+    this.#places = placesOf(this.threads.slice(0, this.#settings.max));
+    const links = this.#takers.filter((thread) => !thread.isNew).map((thread) => thread.link);
+    const claiming = this.#side.waker.links;
+    if (links.length !== claiming.length || links.some((link, rank) => link !== claiming[rank])) {
+      this.#side.letClaim(links);
+    }
+  }
+
+  letNewThreadsClaim(): void {
+    if (!this.threads.at(-1)?.isNew) return;
+    for (const thread of this.threads) thread.isNew = false;
+    this.recount();
   }
 
   /**
-   * False at a limit on replacing threads. A start that a caller has `asked` for is tried even after
-   * failed ones, so that limit is no life sentence.
+   * Starts a thread, unless a limit on replacing them is reached or the factory throws. A start that a
+   * caller has `asked` for is tried even after failed ones, so that limit is no life sentence.
    */
-  mayStart(asked: boolean): boolean {
-    if (this.#writtenOff.size >= MOST_WRITTEN_OFF) return false;
-    if (this.#failedStarts < MOST_FAILED_STARTS || asked) return true;
-    this.#retryLater();
-    return false;
+  start(asked: boolean): PoolThread | undefined {
+    const thread = this.#launch(asked);
+    if (thread !== undefined) this.threads.push(thread);
+    this.recount();
+    return thread;
   }
 
-  /** Starts a thread, unless `mayStart` is false or the factory throws. */
-  start(asked: boolean): PoolThread | undefined {
-    if (!this.mayStart(asked)) return undefined;
-    const { name, core, threadFactory, clock } = this.#settings;
+  startSpare(): void {
+    this.spare = this.#launch(false);
+    this.recount();
+  }
+
+  #launch(asked: boolean): PoolThread | undefined {
+    if (this.#writtenOff.size >= MOST_WRITTEN_OFF) return undefined;
+    if (this.#failedStarts >= MOST_FAILED_STARTS && !asked) return void this.#retryLater();
+    const { name, core, threadFactory, clock, thread: threadSettings } = this.#settings;
     const index = this.#started + 1;
     try {
-      const link = this.#side.connect(this.#settings.thread, (data) =>
+      const link = this.#side.connect(threadSettings, (data) =>
         threadFactory.newThread({
           name: `${name}-thread-${index}`,
           index,
           core: this.size < core,
           entry: ENTRY_URL,
           data,
-          onRing: () => this.#events.rang(this.threadOf(link)),
-          onExit: (exit) => this.#exited(this.threadOf(link), exit),
+          ...ThreadRoster.#listeners(new WeakRef(this), data.id),
         }));
-      const thread = new PoolThread(link, clock.now());
+      const thread = new PoolThread(link, threadSettings, clock.now());
       this.#started = index;
       this.#byLink.set(link, thread);
-      this.threads.push(thread);
-      this.recount();
       return thread;
     } catch (cause) {
       // A factory that throws once will throw again.
@@ -153,6 +205,26 @@ export class ThreadRoster {
       this.#events.startFailed(cause);
       return undefined;
     }
+  }
+
+  /** A thread's port holds these, and must not keep an idle pool from being collected. */
+  static #listeners(
+    weak: WeakRef<ThreadRoster>,
+    id: number,
+  ): Pick<ThreadRequest, "onRing" | "onExit"> {
+    let hasEnded = false;
+    const tell = (act: (roster: ThreadRoster, thread: PoolThread) => void): void => {
+      const roster = hasEnded ? undefined : weak.deref();
+      if (roster !== undefined) act(roster, roster.threadOf(roster.#side.links[id]!));
+    };
+    return {
+      onRing: () => tell((roster, thread) => roster.#events.woke(thread)),
+      onExit: (exit) =>
+        tell((roster, thread) => {
+          hasEnded = true;
+          roster.#effects.transition(() => roster.#exited(thread, exit));
+        }),
+    };
   }
 
   /** The thread has been set up, which shows that starting threads works. */
@@ -170,7 +242,7 @@ export class ThreadRoster {
         if (this.threads.some((thread) => thread.isReady)) {
           this.#failedStarts = Math.min(this.#failedStarts, MOST_FAILED_STARTS - 1);
         }
-        this.#events.changed();
+        this.#effects.changed();
       },
       RETRY_MS,
       false,
@@ -198,7 +270,6 @@ export class ThreadRoster {
   /** Lets an idle thread run its teardown and end. */
   retire(thread: PoolThread): void {
     this.#remove(thread);
-    this.#side.dismiss(thread.link);
     this.#leaving.add(thread);
     this.#watchLeaving(thread);
   }
@@ -211,60 +282,64 @@ export class ThreadRoster {
   #watchLeaving(thread: PoolThread, roundsLeft = ENDING_ROUNDS): void {
     const { clock, thread: { interruptGrace } } = this.#settings;
     const wasStopping = this.#isStopping;
-    const before = thread.link.gate.load();
+    const before = thread.link.parker.load();
     thread.timer = setListeningTimer(
       clock,
       () => {
-        const state = thread.link.gate.load();
+        const state = thread.link.parker.load();
         // Setup and teardown may take their time. Code that a task left behind may not.
         const isEnding = state === LEAVING && this.#settings.thread.teardown === undefined;
         const isOwnCode = state === LEAVING && !isEnding || state === STARTING ||
           before === STARTING;
         if (isOwnCode && !wasStopping) this.#watchLeaving(thread);
         else if (isEnding && roundsLeft > 0) this.#watchLeaving(thread, roundsLeft - 1);
-        else this.kill(thread, "it did not end in time after the pool retired it");
+        else {this.#effects.transition(() =>
+            this.kill(thread, "it did not end in time after the pool retired it")
+          );}
       },
       Math.max(interruptGrace === Infinity ? 0 : interruptGrace, NOTICE_MS),
     );
   }
 
   /** Ends a thread by force. `reason` completes the sentence "Thread … was stopped: ". */
-  kill(thread: PoolThread, reason: string): void {
+  kill(thread: PoolThread, reason: string, stuckJob?: Job): void {
+    if (stuckJob !== undefined) this.#stuck.set(thread, stuckJob);
     if (this.#dying.has(thread) || this.#writtenOff.has(thread)) return;
     const { link } = thread;
     thread.timer?.cancel();
     this.#dying.add(thread);
     thread.timer = setListeningTimer(
       this.#settings.clock,
-      () => this.#writeOff(thread),
+      () => this.#effects.transition(() => this.#writeOff(thread)),
       link.thread.stopTime,
     );
     const death = new ThreadDeathError(`Thread "${link.name}" was stopped: ${reason}`);
     link.thread.terminate();
-    if (this.#leaving.delete(thread)) return this.#events.report(death, link.name);
+    if (this.#leaving.delete(thread)) return this.#events.reportLater(death, undefined, link.name);
     this.#remove(thread);
-    this.#events.lost(thread, death);
+    this.#events.threadLost(thread, thread.death = death);
   }
 
   #writeOff(thread: PoolThread): void {
     const { name } = thread.link;
     this.#dying.delete(thread);
     this.#writtenOff.add(thread);
-    this.#events.report(
+    this.#events.reportLater(
       new ThreadDeathError(
         `Thread "${name}" was abandoned: this runtime cannot stop its code, which goes on until it returns; ` +
           `make the task check currentTask().interrupted, or give it a timeout`,
       ),
+      undefined,
       name,
     );
-    this.#events.rang(thread);
-    this.#events.changed();
+    // The bell may have been cleared by the thread, which was then stopped before it woke the pool.
+    this.#events.woke(thread);
   }
 
   #exited(thread: PoolThread, exit: ThreadExit): void {
     const { link } = thread;
     thread.timer?.cancel();
-    this.#side.hear(link);
+    this.#events.ending(thread);
     if (thread.fatal !== undefined) exit = { cause: thread.fatal.error };
     const death = (): ThreadDeathError =>
       new ThreadDeathError(`Thread "${link.name}" ended: ${howItEnded(exit)}`, exit);
@@ -273,26 +348,31 @@ export class ThreadRoster {
         this.#failedStarts++;
         this.#lastStartFailure = exit;
       }
-      this.#events.lost(thread, death());
+      this.#events.threadLost(thread, thread.death = death());
     } else if (this.#leaving.delete(thread) && exit.cause !== undefined) {
-      this.#events.report(death(), link.name);
+      this.#events.reportLater(death(), undefined, link.name);
     }
     this.#dying.delete(thread);
     this.#writtenOff.delete(thread);
+    this.#stuck.delete(thread);
     this.#events.ended(thread);
-    this.#side.collect();
     this.#side.disconnect(link);
     this.#byLink.delete(link);
-    this.#events.changed();
   }
 
   #remove(thread: PoolThread): boolean {
     const index = this.threads.indexOf(thread);
-    if (index < 0) return false;
-    this.threads.splice(index, 1);
+    if (thread === this.spare) this.spare = undefined;
+    else if (index < 0) return false;
+    else this.threads.splice(index, 1);
+    thread.link.dismiss();
     this.recount();
     return true;
   }
+}
+
+function placesOf(threads: PoolThread[]): number {
+  return threads.reduce((sum, thread) => sum + thread.places, 0);
 }
 
 function howItEnded({ exitCode, cause }: ThreadExit): string {

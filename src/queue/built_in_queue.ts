@@ -1,4 +1,4 @@
-import { FutureTask, jobOf } from "../future/future_task.ts";
+import { futureOf, FutureTask, jobOf } from "../future/future_task.ts";
 import { wrongType } from "../base/validate.ts";
 import type { BlockingQueue } from "./blocking_queue.ts";
 import type { JobQueue } from "./job_queue.ts";
@@ -37,7 +37,8 @@ export abstract class BuiltInQueue implements BlockingQueue {
 
   /** Takes the task that should run next, if there is one. */
   poll(): FutureTask | undefined {
-    return this.#inside.poll()?.future;
+    const job = this.#inside.poll();
+    return job && futureOf(job);
   }
 
   /** Takes out a task, and returns whether it was there. */
@@ -47,6 +48,6 @@ export abstract class BuiltInQueue implements BlockingQueue {
 
   /** Gives the tasks that wait now, in the order that they would run. */
   *[Symbol.iterator](): Iterator<FutureTask> {
-    for (const job of this.#inside) yield job.future;
+    for (const job of this.#inside) yield futureOf(job);
   }
 }

@@ -7,7 +7,7 @@ const SMALLEST = 1024;
  * First in, first out, with removal from anywhere in constant time: a removed job leaves a hole,
  * and holes are closed when the array is rebuilt.
  *
- * It also has a cursor, which a pool moves along as it shows waiting jobs to its threads.
+ * It also has a cursor, which a pool moves along as it offers waiting jobs to its threads.
  */
 export class FifoLine implements JobLine {
   size = 0;
@@ -32,17 +32,6 @@ export class FifoLine implements JobLine {
     const job = this.peek();
     if (job !== undefined) this.#clear(this.#head);
     return job;
-  }
-
-  /** Returns a job that has just been taken to the head of the line. */
-  putBack(job: Job): void {
-    if (this.#head > 0) {
-      this.#jobs[job.position = --this.#head] = job;
-      this.size++;
-      return;
-    }
-    this.add(job);
-    for (let behind = this.size - 1; behind > 0; behind--) this.add(this.take()!);
   }
 
   remove(job: Job): boolean {

@@ -1,3 +1,4 @@
+import { logFailure } from "../future/failure_reports.ts";
 import type { Job } from "../future/job.ts";
 import type { JobLine } from "./job_line.ts";
 
@@ -59,13 +60,18 @@ export class HeapLine implements JobLine {
       else this.#lower(hole, this.#placeBelow(hole));
     } catch (error) {
       // The job has left all the same, or the whole queue would be stuck behind it.
-      queueMicrotask(() => job.report(error));
+      reportSoon(job, error);
     }
     return true;
   }
 
   [Symbol.iterator](): Iterator<Job> {
-    const positions = [...this.#jobs.keys()].sort((a, b) => this.#order(a, b));
+    const positions = [...this.#jobs.keys()];
+    try {
+      positions.sort((a, b) => this.#order(a, b));
+    } catch (error) {
+      reportSoon(this.#jobs[0], error);
+    }
     return positions.map((position) => this.#jobs[position]).values();
   }
 
@@ -121,6 +127,12 @@ export class HeapLine implements JobLine {
     this.#ranks.pop();
     this.#ranks.pop();
   }
+}
+
+/** A comparator has thrown, in the middle of one of the pool's transitions. */
+function reportSoon(job: Job, error: unknown): void {
+  const { owner } = job;
+  queueMicrotask(() => owner === undefined ? logFailure(error, {}) : owner.report(error, job));
 }
 
 function parentOf(position: number): number {

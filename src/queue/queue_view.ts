@@ -1,4 +1,4 @@
-import type { FutureTask } from "../future/future_task.ts";
+import { futureOf, type FutureTask } from "../future/future_task.ts";
 import type { QueueView } from "./blocking_queue.ts";
 import type { JobQueue } from "./job_queue.ts";
 
@@ -12,7 +12,7 @@ export function viewOf(queue: JobQueue): QueueView {
       return queue.remainingCapacity;
     },
     *[Symbol.iterator](): Iterator<FutureTask> {
-      for (const job of queue) yield job.future;
+      for (const job of queue) yield futureOf(job);
     },
   });
 }

@@ -1,4 +1,4 @@
-import type { FutureTask } from "../future/future_task.ts";
+import { futureOf, type FutureTask } from "../future/future_task.ts";
 import type { Job } from "../future/job.ts";
 import { checkCount, checkOptional, checkOptionNames } from "../base/validate.ts";
 import { BuiltInQueue } from "./built_in_queue.ts";
@@ -97,7 +97,7 @@ export class PriorityBlockingQueue extends BuiltInQueue {
     checkOptional(comparator, "comparator", "function");
     const line = comparator === undefined
       ? new HeapLine(rankOf)
-      : new HeapLine(() => 0, (a, b) => comparator(a.future, b.future));
+      : new HeapLine(() => 0, (a, b) => comparator(futureOf(a), futureOf(b)));
     super(new BoundedQueue(line, checkCount(capacity, "capacity", 1)));
   }
 }
@@ -120,12 +120,12 @@ export class PriorityBlockingQueue extends BuiltInQueue {
 export class DelayedWorkQueue extends BuiltInQueue {
   /** Makes the queue. */
   constructor() {
-    const line = new HeapLine((job) => job.extras!.dueAt!, (a, b) => rankOf(a) - rankOf(b));
+    const line = new HeapLine((job) => job.time().dueAt, (a, b) => rankOf(a) - rankOf(b));
     super(new BoundedQueue(line, Infinity, true));
   }
 }
 
 /** Lower runs first. */
 function rankOf(job: Job): number {
-  return 0 - (job.extras?.priority ?? 0);
+  return 0 - job.options.priority;
 }

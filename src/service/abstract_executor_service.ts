@@ -1,6 +1,6 @@
 import { type Task, toCall } from "../call/callable.ts";
-import { type Future, FutureTask, jobOf } from "../future/future_task.ts";
-import { Job, LOOSE, PENDING, UNATTENDED } from "../future/job.ts";
+import { type Future, futureOf, FutureTask, jobOf } from "../future/future_task.ts";
+import { Job, SUCCESS } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
 import type { TimeUnit } from "../base/time_unit.ts";
 import { checkDuration, checkOptionNames, toWait } from "../base/validate.ts";
@@ -55,16 +55,16 @@ export abstract class AbstractExecutorService implements ExecutorService {
   /** See {@linkcode ExecutorService.submit}. */
   submit<T>(task: Task<T> | FutureTask<T>, options?: SubmitOptions): Future<T> {
     const job = toJob(task, options, "submit()");
-    const future = job.future as Future<T>;
-    if (isUnclaimed(job)) this.#engine.submit(job);
+    const future = futureOf(job) as Future<T>;
+    if (job.isAvailable) this.#engine.submit(job);
     return future;
   }
 
   /** See {@linkcode Executor.execute}. */
   execute(task: Task | FutureTask, options?: SubmitOptions): void {
     const job = toJob(task, options, "execute()");
-    if (!(task instanceof FutureTask)) job.flags |= UNATTENDED;
-    if (isUnclaimed(job)) this.#engine.submit(job);
+    if (!(task instanceof FutureTask)) job.leaveUnattended();
+    if (job.isAvailable) this.#engine.submit(job);
   }
 
   /** See {@linkcode ExecutorService.enqueue}. */
@@ -73,10 +73,16 @@ export abstract class AbstractExecutorService implements ExecutorService {
     options?: SubmitOptions,
   ): Promise<{ future: Future<T> }> {
     const job = toJob(task, options, "enqueue()");
-    const admitted = { future: job.future as Future<T> };
-    if (!isUnclaimed(job)) return Promise.resolve(admitted);
+    const admitted = { future: futureOf(job) as Future<T> };
+    if (!job.isAvailable) return Promise.resolve(admitted);
     return new Promise((resolve, reject) => {
-      const refusal = { jobSettled: () => reject(job.readError()) };
+      const refusal = {
+        jobSettled(): void {
+          if (job.state === SUCCESS) return admit();
+          job.isRead = true;
+          reject(job.value);
+        },
+      };
       const admit = (): void => {
         job.unwatch(refusal);
         resolve(this.#pacer.step()?.then(() => admitted) ?? admitted);
@@ -130,7 +136,7 @@ export abstract class AbstractExecutorService implements ExecutorService {
 
   /** See {@linkcode ExecutorService.shutdownNow}. */
   shutdownNow(): FutureTask[] {
-    return this.#engine.shutdownNow().map((job) => job.future);
+    return this.#engine.shutdownNow().map(futureOf);
   }
 
   /** See {@linkcode ExecutorService.awaitTermination}. */
@@ -160,12 +166,7 @@ function toJob(task: Task | FutureTask, options: SubmitOptions | undefined, meth
   const job = task instanceof FutureTask ? jobOf(task) : new Job(toCall(task));
   if (options !== undefined) {
     checkSubmitOptions(options, method);
-    if (isUnclaimed(job)) job.configure(options);
+    if (job.isAvailable) job.configure(options);
   }
   return job;
-}
-
-/** A task runs at most once, so a `FutureTask` that is done or in an executor is left alone. */
-export function isUnclaimed(job: Job): boolean {
-  return job.state === PENDING && job.place === LOOSE;
 }

@@ -1,36 +1,30 @@
-import { runOnCaller } from "../future/caller_run.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
-import { logFailure } from "../future/failure_reports.ts";
-import type { FutureTask } from "../future/future_task.ts";
-import { type Job, PENDING } from "../future/job.ts";
-import { captureArguments, keepPacket } from "../future/job_arguments.ts";
+import { runOnCaller } from "../future/caller_run.ts";
+import { logFailure, reportTo } from "../future/failure_reports.ts";
+import { type Job, type JobOwner, PENDING } from "../future/job.ts";
 import { obeySignal } from "../future/job_signals.ts";
-import { AbstractExecutorService } from "./abstract_executor_service.ts";
 import { type Engine, refuseAfterShutdown } from "../pool/engine.ts";
-import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED } from "../pool/lifecycle.ts";
+import { Ledger } from "../pool/ledger.ts";
+import { Lifecycle, RUNNING, SHUTDOWN, STOP } from "../pool/lifecycle.ts";
+import { AbstractExecutorService } from "./abstract_executor_service.ts";
 
-class DirectEngine implements Engine {
+class DirectEngine implements Engine, JobOwner {
   readonly clock: Clock = systemClock;
   readonly lifecycle: Lifecycle = new Lifecycle(systemClock);
   readonly parallelism = 1;
-  readonly #running = new Set<Job>();
+  readonly #ledger = new Ledger();
 
   prepare(job: Job): void {
-    if (job.args !== undefined) keepPacket(job, captureArguments(job));
+    job.prepare();
   }
 
   submit(job: Job): void {
     if (this.lifecycle.state !== RUNNING) refuseAfterShutdown(job, "the direct executor");
     obeySignal(job);
     if (job.state !== PENDING) return;
-    this.prepare(job);
-    job.owner = this;
+    job.prepare();
+    job.giveTo(this);
     runOnCaller(job);
-  }
-
-  runsOnCaller(job: Job): void {
-    this.#running.add(job);
-    job.watch(this);
   }
 
   enqueue(job: Job): boolean {
@@ -38,9 +32,18 @@ class DirectEngine implements Engine {
     return true;
   }
 
-  jobSettled(job: Job): void {
-    this.#running.delete(job);
-    this.#advance(this.lifecycle.state);
+  lend(job: Job, interrupt: () => void): boolean {
+    this.#ledger.lend(job, interrupt);
+    return true;
+  }
+
+  holdBack(): boolean {
+    return false;
+  }
+
+  settled(job: Job): void {
+    this.#ledger.settle(job);
+    this.#advance(RUNNING);
   }
 
   shutdown(): void {
@@ -49,23 +52,17 @@ class DirectEngine implements Engine {
 
   shutdownNow(): Job[] {
     this.#advance(STOP);
-    for (const job of this.#running) job.extras!.interruptOnCaller!();
+    for (const job of this.#ledger.lent) job.interruptRun();
     return [];
   }
 
   #advance(state: number): void {
-    this.lifecycle.advance(state !== RUNNING && this.#running.size === 0 ? TERMINATED : state);
+    this.lifecycle.advance(state);
+    if (this.#ledger.isEmpty) this.lifecycle.terminate();
   }
 
-  report(error: unknown, threadName: string | undefined, task?: FutureTask): void {
-    logFailure(error, { threadName, task });
-  }
-
-  // A job here never waits and is not counted, so these have nothing to do.
-  count(): void {}
-  release(): void {}
-  surrender(): boolean {
-    return false;
+  report(error: unknown, job?: Job, isUnread?: boolean): void {
+    reportTo(logFailure, error, { threadName: job?.threadName, task: job }, isUnread);
   }
 }
 

@@ -1,5 +1,6 @@
 import { Backlog } from "../base/backlog.ts";
 import type { Task } from "../call/callable.ts";
+import { Deadline } from "../future/deadline.ts";
 import { type Future, FutureTask, jobOf } from "../future/future_task.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
 import { systemClock } from "../base/clock.ts";
@@ -91,14 +92,13 @@ export class ExecutorCompletionService<T = unknown> {
     const engine = executor instanceof AbstractExecutorService ? engineOf(executor) : undefined;
     return new Promise<{ future: Future<T> } | undefined>((resolve) => {
       const taker: Taker<T> = (taken) => {
-        timer.cancel();
+        deadline.stop();
         resolve(taken);
       };
-      const giveUp = (): void => {
-        engine?.catchUp?.();
-        if (this.#withdraw(taker)) resolve(undefined);
-      };
-      const timer = (engine?.clock ?? systemClock).setTimer(giveUp, ms, true);
+      const deadline = new Deadline(engine ?? { clock: systemClock }, ms, () => {
+        this.#withdraw(taker);
+        resolve(undefined);
+      });
       this.#takers.add(taker);
     });
   }

@@ -8,12 +8,11 @@ import {
 import type { ThreadFactory } from "../thread/thread.ts";
 import { DirectExecutor } from "./direct_executor.ts";
 import type { ExecutorService } from "./executor_service.ts";
-import type { ThreadPoolOptions } from "../pool/pool_options.ts";
 import {
   ScheduledThreadPoolExecutor,
   type ScheduledThreadPoolOptions,
 } from "./scheduled_thread_pool_executor.ts";
-import { ThreadPoolExecutor } from "./thread_pool_executor.ts";
+import { ThreadPoolExecutor, type ThreadPoolOptions } from "./thread_pool_executor.ts";
 
 /** A pool's options without its sizes, which the factory method sets. */
 export type Unsized<Options> = Omit<Options, "corePoolSize" | "maximumPoolSize">;

@@ -1,16 +1,9 @@
 import { forgoPromise, type Task, toCall } from "../call/callable.ts";
+import { currentThreadName } from "../call/current_task.ts";
 import { ExecutionError, messageOf, TimeoutError } from "../base/errors.ts";
-import type { Future } from "../future/future_task.ts";
-import {
-  cancelAll,
-  Job,
-  type JobWatcher,
-  ON_CALLER,
-  PENDING,
-  READ,
-  SUCCESS,
-} from "../future/job.ts";
-import type { Timer } from "../base/clock.ts";
+import { Deadline } from "../future/deadline.ts";
+import { type Future, futureOf } from "../future/future_task.ts";
+import { cancelAll, Job, type JobWatcher, PENDING, SUCCESS } from "../future/job.ts";
 import { wrongType } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
 
@@ -39,9 +32,14 @@ function submitAll(engine: Engine, jobs: Job[], watcher: JobWatcher, deadline: D
   }
 }
 
+/** Async tasks on the caller may follow each other with no turn of the event loop. */
+function checkAfter(job: Job, deadline: Deadline): void {
+  if (job.threadName === currentThreadName()) deadline.check();
+}
+
 export function invokeAll(engine: Engine, tasks: Iterable<Task>, ms: number): Promise<Future[]> {
   const jobs = toJobs(tasks, "invokeAll()");
-  const futures = jobs.map((job) => job.future);
+  const futures = jobs.map(futureOf);
   if (jobs.length === 0) return Promise.resolve(futures);
   return new Promise((resolve) => {
     let left = jobs.length;
@@ -52,7 +50,7 @@ export function invokeAll(engine: Engine, tasks: Iterable<Task>, ms: number): Pr
     );
     const watcher = {
       jobSettled(job: Job): void {
-        if (--left > 0) return deadline.checkAfter(job);
+        if (--left > 0) return checkAfter(job, deadline);
         deadline.stop();
         resolve(futures);
       },
@@ -66,7 +64,7 @@ export function invokeAll(engine: Engine, tasks: Iterable<Task>, ms: number): Pr
 export function invokeAny(engine: Engine, tasks: Iterable<Task>, ms: number): Promise<unknown> {
   const jobs = toJobs(tasks, "invokeAny()");
   if (jobs.length === 0) throw new RangeError("Cannot invoke any of no tasks: pass at least one");
-  for (const job of jobs) job.flags |= READ;
+  for (const job of jobs) job.isRead = true;
   return new Promise((resolve, reject) => {
     let left = jobs.length;
     const end = (reason: string): void => {
@@ -88,52 +86,15 @@ export function invokeAny(engine: Engine, tasks: Iterable<Task>, ms: number): Pr
           end("another task of invokeAny() succeeded first");
         } else if (--left === 0) {
           deadline.stop();
-          const cause = job.error();
+          const cause = job.value;
           reject(
             new ExecutionError(`No task of invokeAny() succeeded; the last: ${messageOf(cause)}`, {
               cause,
             }),
           );
-        } else deadline.checkAfter(job);
+        } else checkAfter(job, deadline);
       },
     };
     submitAll(engine, jobs, watcher, deadline);
   });
-}
-
-/** The time limit of a batch. Its timer cannot fire while the caller itself runs the tasks. */
-class Deadline {
-  readonly #engine: Engine;
-  readonly #at: number;
-  readonly #onPassed: () => void;
-  #timer: Timer | undefined;
-
-  constructor(engine: Engine, ms: number, onPassed: () => void) {
-    this.#engine = engine;
-    this.#at = engine.clock.now() + ms;
-    this.#onPassed = onPassed;
-    if (ms !== Infinity) this.#timer = engine.clock.setTimer(() => this.#expire(), ms, true);
-  }
-
-  /** Acts now if the time has passed. */
-  check(): void {
-    if (this.#timer !== undefined && this.#engine.clock.now() >= this.#at) this.#expire();
-  }
-
-  /** Async tasks on the caller may follow each other with no turn of the event loop. */
-  checkAfter(job: Job): void {
-    if (job.place === ON_CALLER) this.check();
-  }
-
-  stop(): void {
-    this.#timer?.cancel();
-    this.#timer = undefined;
-  }
-
-  #expire(): void {
-    this.#engine.catchUp?.();
-    if (this.#timer === undefined) return;
-    this.stop();
-    this.#onPassed();
-  }
 }

@@ -1,5 +1,4 @@
 import type { Clock } from "../base/clock.ts";
-import type { Job } from "../future/job.ts";
 
 const MOST_ITEMS = 1024;
 const MOST_BYTES = 64 * 1024 * 1024;
@@ -37,9 +36,8 @@ export class MapWindow {
     return this.size - (this.size - this.#least >> 4);
   }
 
-  /** Takes note of the size of a job's arguments, or of its result once it has one. */
-  weigh(job: Job): void {
-    const bytes = job.size + (job.extras?.attachments?.bytes ?? 0);
+  /** Takes note of the size of a job's arguments, or of its result. */
+  weigh(bytes: number): void {
     this.#itemBytes = Math.max(bytes, this.#itemBytes * 0.999);
     if (this.size * this.#itemBytes > MOST_BYTES) this.#resize(this.size);
   }

@@ -1,21 +1,20 @@
 import { RejectedExecutionError } from "../base/errors.ts";
 import { type FutureTask, jobOf } from "../future/future_task.ts";
 import { shutDownError } from "../pool/engine.ts";
-import type { ThreadPoolExecutor } from "./thread_pool_executor.ts";
+import type { QueueView } from "../queue/blocking_queue.ts";
+import type { Executor } from "./executor_service.ts";
 
-/**
- * Decides what becomes of a task that a pool cannot accept. If it returns, or its promise settles,
- * without having run the task or handed it to an executor, the task is cancelled.
- */
-export interface RejectedExecutionHandler {
-  /** Called from `submit` or `execute`, which throws whatever this throws. */
-  rejectedExecution(task: FutureTask, executor: ThreadPoolExecutor): unknown;
+/** What the built-in policies use of the pool that has refused a task. */
+export interface RejectingPool extends Executor {
+  /** The pool's name. */
+  readonly name: string;
+  /** Whether it has stopped accepting tasks. */
+  readonly isShutdown: boolean;
+  /** How many tasks have a thread, or one to go to. */
+  readonly activeCount: number;
+  /** The tasks that wait. */
+  readonly queue: QueueView;
 }
-
-/** A {@linkcode RejectedExecutionHandler}, or its function alone. */
-export type RejectionHandlerLike =
-  | RejectedExecutionHandler
-  | ((task: FutureTask, executor: ThreadPoolExecutor) => unknown);
 
 /**
  * Makes `submit` throw a `RejectedExecutionError`. It is the default. Objects that were to be
@@ -31,9 +30,9 @@ export type RejectionHandlerLike =
  * assert.throws(() => pool.submit(() => 1), RejectedExecutionError);
  * ```
  */
-export class AbortPolicy implements RejectedExecutionHandler {
+export class AbortPolicy {
   /** Throws. */
-  rejectedExecution(task: FutureTask, executor: ThreadPoolExecutor): void {
+  rejectedExecution(task: FutureTask, executor: RejectingPool): void {
     if (executor.isShutdown) throw shutDownError(task.name, `pool "${executor.name}"`);
     throw new RejectedExecutionError(
       `Cannot submit task "${task.name}": pool "${executor.name}" is full, with ${executor.activeCount} running ` +
@@ -56,9 +55,9 @@ export class AbortPolicy implements RejectedExecutionHandler {
  * assert(pool.submit(() => 1).isCancelled);
  * ```
  */
-export class DiscardPolicy implements RejectedExecutionHandler {
+export class DiscardPolicy {
   /** Does nothing, so the pool cancels the task. */
-  rejectedExecution(_task: FutureTask, _executor: ThreadPoolExecutor): void {}
+  rejectedExecution(_task: FutureTask, _executor: RejectingPool): void {}
 }
 
 /**
@@ -78,9 +77,9 @@ export class DiscardPolicy implements RejectedExecutionHandler {
  * await pool.close();
  * ```
  */
-export class DiscardOldestPolicy implements RejectedExecutionHandler {
+export class DiscardOldestPolicy {
   /** Makes room, and submits `task` again. */
-  rejectedExecution(task: FutureTask, executor: ThreadPoolExecutor): void {
+  rejectedExecution(task: FutureTask, executor: RejectingPool): void {
     const { queue } = executor;
     if (executor.isShutdown || queue.size === 0) return;
     // More than one goes only when the capacity has been lowered below the queue's length.
@@ -88,7 +87,7 @@ export class DiscardOldestPolicy implements RejectedExecutionHandler {
       const [oldest] = queue;
       const job = jobOf(oldest);
       // If a thread has just started it, it leaves the queue all the same.
-      if (job.owner!.surrender(job)) {
+      if (job.owner?.holdBack(job)) {
         job.cancel("it was the oldest in a full queue, and was discarded for a newer task");
       }
     } while (queue.remainingCapacity === 0 && queue.size > 0);
@@ -112,9 +111,9 @@ export class DiscardOldestPolicy implements RejectedExecutionHandler {
  * await pool.close();
  * ```
  */
-export class CallerRunsPolicy implements RejectedExecutionHandler {
+export class CallerRunsPolicy {
   /** Runs `task`, unless the pool is shut down. */
-  rejectedExecution(task: FutureTask, executor: ThreadPoolExecutor): void {
+  rejectedExecution(task: FutureTask, executor: RejectingPool): void {
     if (!executor.isShutdown) task.run();
   }
 }

@@ -1,16 +1,16 @@
 import { DelayedWorkQueue } from "../queue/queues.ts";
 import type { Task } from "../call/callable.ts";
 import { type Future, FutureTask, jobOf } from "../future/future_task.ts";
-import { type Job, REPEATS, UNATTENDED } from "../future/job.ts";
+import type { Job } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
 import type { TimeUnit } from "../base/time_unit.ts";
 import { checkNoMore, checkOptional, checkOptionNames, toWait } from "../base/validate.ts";
 import { engineOf } from "./abstract_executor_service.ts";
 import type { ExecutorService } from "./executor_service.ts";
 import type { PoolEngine } from "../pool/pool_engine.ts";
-import type { ThreadPoolOptions } from "../pool/pool_options.ts";
+import { SERIES_ENDED } from "../pool/engine.ts";
 import { SCHEDULE_OPTIONS, SCHEDULED_POOL_OPTIONS } from "../base/option_names.ts";
-import { ThreadPoolExecutor } from "./thread_pool_executor.ts";
+import { ThreadPoolExecutor, type ThreadPoolOptions } from "./thread_pool_executor.ts";
 
 /** The Future of a task that runs later, or again and again. */
 export interface ScheduledFuture<T = unknown> extends Future<T> {
@@ -60,12 +60,11 @@ export interface ScheduledThreadPoolOptions
 
 const NOT_DUE = "its pool was shut down before it was due";
 const UNIT_OR_OPTIONS = "pass a unit or options, and with options give times in milliseconds";
-const SHUT_DOWN = "its pool was shut down, which ends periodic tasks";
 
 class ScheduledFutureTask<T> extends FutureTask<T> implements ScheduledFuture<T> {
   getDelay(unit?: TimeUnit): number {
-    const job = jobOf(this);
-    return (job.extras!.dueAt! - job.clock.now()) / toWait(1, unit, "unit");
+    const { dueAt, clock } = jobOf(this).time();
+    return (dueAt - clock.now()) / toWait(1, unit, "unit");
   }
 }
 
@@ -175,16 +174,12 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
 
   #applyShutdownPolicies(): void {
     if (!this.isShutdown) return;
-    if (!this.#keepsPeriodic) { for (const job of this.#periodic) job.cancel(SHUT_DOWN); }
+    if (!this.#keepsPeriodic) { for (const job of this.#periodic) job.cancel(SERIES_ENDED); }
     if (this.#keepsDelayed) return;
     const now = this.#engine.clock.now();
     for (const job of [...this.queue].map(jobOf)) {
-      if (!this.#periodic.has(job) && (job.extras?.dueAt ?? now) > now) job.cancel(NOT_DUE);
+      if (!this.#periodic.has(job) && job.time().dueAt > now) job.cancel(NOT_DUE);
     }
-  }
-
-  get #allowsAnotherRun(): boolean {
-    return !this.isShutdown || this.#keepsPeriodic && this.state === "SHUTDOWN";
   }
 
   #plan<T>(
@@ -200,7 +195,8 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
     const future = new ScheduledFutureTask(task);
     const job = jobOf(future);
     job.configure(options);
-    job.extras!.dueAt = this.#engine.clock.now() + ms;
+    const { clock } = this.#engine;
+    job.delayUntil(clock, clock.now() + ms);
     return future;
   }
 
@@ -212,25 +208,15 @@ export class ScheduledThreadPoolExecutor extends ThreadPoolExecutor
   ): ScheduledFuture<never> {
     const future = this.#plan(task, initialDelay, how);
     const job = jobOf(future);
-    const extras = job.extras!;
     const { continueOnError, transfer } = optionsOf(how);
     if (transfer !== undefined) {
       throw new TypeError(
         "Cannot use transfer with a periodic task: each run needs its own copy of the arguments",
       );
     }
-    job.flags |= REPEATS | UNATTENDED;
-    extras.survivesTimeout = continueOnError === true;
-    extras.repeat = (succeeded, value) => {
-      if (!succeeded && !continueOnError) return false;
-      if (!this.#allowsAnotherRun) job.cancel(SHUT_DOWN);
-      else {
-        extras.dueAt = nextDue(extras.dueAt!, job.clock.now());
-        this.#engine.core.requeue(job);
-      }
-      if (!succeeded) job.report(value);
-      return true;
-    };
+    const goesOn = (): boolean => !this.isShutdown || this.#keepsPeriodic;
+    job.configure({}, undefined, { continuesOnError: continueOnError === true, goesOn, nextDue });
+    job.leaveUnattended();
     this.#engine.submit(job);
     this.#periodic.add(job);
     job.watch({ jobSettled: () => this.#periodic.delete(job) });

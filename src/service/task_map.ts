@@ -1,7 +1,7 @@
 import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../base/backlog.ts";
 import { forgoPromise, type Task, toCall } from "../call/callable.ts";
-import { cancelAll, Job, type JobWatcher, PENDING, READ, SUCCESS } from "../future/job.ts";
+import { cancelAll, Job, type JobWatcher, PENDING, SUCCESS } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
 import { MAP_OPTIONS } from "../base/option_names.ts";
 import { checkCount, checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
@@ -20,16 +20,20 @@ class Entry<Item> implements JobWatcher {
   /** Unset if no task could be made or sent for the item, and then `error` says why. */
   job: Job | undefined = undefined;
   error: unknown = undefined;
-  readonly #onSettled: (entry: Entry<Item>) => void;
+  readonly #onSettled: (entry: Entry<Item>, resultBytes: number) => void;
 
-  constructor(item: Item, index: number, onSettled: (entry: Entry<Item>) => void) {
+  constructor(
+    item: Item,
+    index: number,
+    onSettled: (entry: Entry<Item>, resultBytes: number) => void,
+  ) {
     this.item = item;
     this.index = index;
     this.#onSettled = onSettled;
   }
 
-  jobSettled(): void {
-    this.#onSettled(this);
+  jobSettled(_job: Job, resultBytes: number): void {
+    this.#onSettled(this, resultBytes);
   }
 }
 
@@ -127,7 +131,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
         ? { item, index, status: "fulfilled", value: job.value }
         : job.value) as Out;
     }
-    const reason = job === undefined ? error : job.error();
+    const reason = job === undefined ? error : job.value;
     if (!this.#yieldsOutcomes || error !== undefined && error === this.#misuse) throw reason;
     return { item, index, status: "rejected", reason } as Out;
   }
@@ -140,7 +144,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     if (this.#source === undefined || this.#isSourceDone) return;
     // Not awaited, since a source that is stuck in `next` would keep the reader from leaving.
     new Promise((resolve) => resolve(this.#source!.return?.())).catch((error) =>
-      this.#engine.report(error, undefined)
+      this.#engine.report(error)
     );
   }
 
@@ -203,7 +207,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
       const task = this.#toTask(entry.item, entry.index);
       if (task instanceof Promise) this.#refusePromise(task);
       const job = new Job(toCall(task));
-      job.flags |= READ;
+      job.isRead = true;
       if (this.#options !== undefined) job.configure(this.#options);
       if (this.#transferOf !== undefined) {
         const moved = { transfer: this.#transferOf(entry.item, entry.index) };
@@ -211,7 +215,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
         job.configure(moved);
       }
       if (!this.#engine.enqueue(job, this.#onAdmitted)) this.#atDoor = entry;
-      this.#window.weigh(job);
+      this.#window.weigh(job.size + (job.attachments?.bytes ?? 0));
       entry.job = job;
       job.watch(entry);
       // The user's function may have left the loop, which did not see this job.
@@ -219,7 +223,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     } catch (error) {
       entry.error = error;
       if (this.#engine.lifecycle.state !== RUNNING) this.#failure = { error };
-      this.#onSettled(entry);
+      this.#onSettled(entry, 0);
     }
   }
 
@@ -245,10 +249,10 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     this.notify();
   };
 
-  readonly #onSettled = (entry: Entry<Item>): void => {
+  readonly #onSettled = (entry: Entry<Item>, resultBytes: number): void => {
     this.#settled++;
     if (this.#unsettled?.delete(entry)) this.#line.push(entry);
-    if (entry.job?.state === SUCCESS) this.#window.weigh(entry.job);
+    if (entry.job?.state === SUCCESS) this.#window.weigh(resultBytes);
     else if (!this.#yieldsOutcomes || this.#failure !== undefined) this.#isFed = true;
     if (this.#atDoor === entry) this.#onAdmitted();
     this.notify();

@@ -1,10 +1,9 @@
 import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../base/backlog.ts";
 import { type Task, toCall } from "../call/callable.ts";
-import { CANCELLED, Job, PENDING, READ, SUCCESS } from "../future/job.ts";
-import type { StreamReader } from "../future/job_extras.ts";
+import { CANCELLED, Job, PENDING, SUCCESS } from "../future/job.ts";
+import type { StreamReader } from "../future/job_options.ts";
 import { checkSubmitOptions } from "../future/submit_options.ts";
-import { STREAMS } from "../call/task_flags.ts";
 import { STREAM_OPTIONS } from "../base/option_names.ts";
 import { checkCount } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
@@ -18,7 +17,10 @@ const LARGEST_WINDOW = 2 ** 30;
 /** The values that a generator task yields. */
 export class TaskStream<T> extends PullIterator<T> implements StreamReader {
   credit = 0;
-  onCredit: (() => void) | undefined;
+  reads = 0;
+  #onCredit: (() => void) | undefined;
+  /** The total weight of what has come. It wraps, as the credit does. */
+  #received = 0;
   readonly #job: Job;
   readonly #window: number;
   readonly #values = new Backlog<T>();
@@ -39,14 +41,22 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
     this.#engine = engine;
     this.#signal = options.signal;
     const job = this.#job = new Job(toCall(task));
-    job.configure(options);
-    job.flags |= STREAMS | READ;
-    job.extras!.reader = this;
+    job.configure(options, this);
+    job.isRead = true;
     engine.prepare(job);
+  }
+
+  get isPaused(): boolean {
+    return (this.credit - this.#received | 0) <= 0;
+  }
+
+  onCredit(listener: () => void): void {
+    this.#onCredit = listener;
   }
 
   push(value: unknown, weight: number): void {
     if (this.#job.state !== PENDING) return;
+    this.#received = this.#received + weight | 0;
     this.#values.push(value as T);
     this.#weights.push(weight);
     this.notify();
@@ -57,11 +67,11 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
     // Not before the first read, or a stream that nobody reads would hold a thread for ever.
     if (!this.#isStarted) this.#start();
     if (this.#signal?.aborted) throw abortError("stream", this.#signal);
-    if (job.state === CANCELLED) throw job.error();
+    if (job.state === CANCELLED) throw job.value;
     if (this.#values.size > 0) return this.#shift();
     if (job.state === PENDING) return NOT_YET;
     if (job.state === SUCCESS) return ENDED;
-    throw job.error();
+    throw job.value;
   }
 
   #start(): void {
@@ -72,12 +82,13 @@ export class TaskStream<T> extends PullIterator<T> implements StreamReader {
 
   #shift(): T {
     const value = this.#values.shift();
+    this.reads++;
     this.#owed += this.#weights.shift();
     // In batches, since each may wake the thread.
     if (this.#owed >= this.#window / 4) {
       this.credit = this.credit + this.#owed | 0;
       this.#owed = 0;
-      this.onCredit?.();
+      this.#onCredit?.();
     }
     return value;
   }

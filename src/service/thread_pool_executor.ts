@@ -1,13 +1,36 @@
-import type { QueueView } from "../queue/blocking_queue.ts";
-import { viewOf } from "../queue/queue_view.ts";
-import type { FutureTask } from "../future/future_task.ts";
-
-import { AbstractExecutorService } from "./abstract_executor_service.ts";
+import { wrongType } from "../base/validate.ts";
+import { futureOf, type FutureTask } from "../future/future_task.ts";
 import type { PoolCore } from "../pool/pool_core.ts";
 import { PoolEngine } from "../pool/pool_engine.ts";
-import type { PoolStats, ReconfigureOptions, ThreadPoolOptions } from "../pool/pool_options.ts";
+import type { FixedPoolOptions, PoolLimits, PoolStats } from "../pool/pool_options.ts";
 import { PoolSettings } from "../pool/pool_settings.ts";
-import type { RejectionHandlerLike } from "./rejection_policies.ts";
+import type { QueueView } from "../queue/blocking_queue.ts";
+import { viewOf } from "../queue/queue_view.ts";
+import { AbstractExecutorService } from "./abstract_executor_service.ts";
+import { AbortPolicy } from "./rejection_policies.ts";
+
+/**
+ * Decides what becomes of a task that a pool cannot accept. If it returns, or its promise settles,
+ * without having run the task or handed it to an executor, the task is cancelled.
+ */
+export interface RejectedExecutionHandler {
+  /** Called from `submit` or `execute`, which throws whatever this throws. */
+  rejectedExecution(task: FutureTask, executor: ThreadPoolExecutor): unknown;
+}
+
+/** A {@linkcode RejectedExecutionHandler}, or its function alone. */
+export type RejectionHandlerLike =
+  | RejectedExecutionHandler
+  | ((task: FutureTask, executor: ThreadPoolExecutor) => unknown);
+
+/** The settings that `reconfigure` can change while a pool runs. */
+export interface ReconfigureOptions extends PoolLimits {
+  /** What becomes of a task that the pool cannot accept. The default is an `AbortPolicy`. */
+  rejectedExecutionHandler?: RejectionHandlerLike;
+}
+
+/** Options of a {@linkcode ThreadPoolExecutor}. */
+export interface ThreadPoolOptions extends ReconfigureOptions, FixedPoolOptions {}
 
 /**
  * Runs tasks on a pool of threads, with the contract of Java's `ThreadPoolExecutor`.
@@ -33,6 +56,7 @@ import type { RejectionHandlerLike } from "./rejection_policies.ts";
 export class ThreadPoolExecutor extends AbstractExecutorService {
   readonly #core: PoolCore;
   readonly #queue: QueueView;
+  #handler: RejectionHandlerLike;
 
   static {
     Object.defineProperty(this.prototype, Symbol.for("nodejs.util.inspect.custom"), {
@@ -46,26 +70,31 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
    * @throws {RangeError | TypeError} If an option is unknown, or its value is wrong.
    */
   constructor(options: ThreadPoolOptions = {}) {
-    const engine = new PoolEngine(new PoolSettings(options));
+    const handler = checkHandler(options?.rejectedExecutionHandler, new AbortPolicy());
+    const { prototype } = ThreadPoolExecutor;
+    // Hooks are looked up as they are needed, because a subclass may have them as fields.
+    const engine: PoolEngine = new PoolEngine(new PoolSettings(options), {
+      hasBeforeExecute: () => this.beforeExecute !== prototype.beforeExecute,
+      hasAfterExecute: () => this.afterExecute !== prototype.afterExecute,
+      beforeExecute: (threadName, job) =>
+        engine.core.scope.runInAsyncScope(this.beforeExecute, this, threadName, futureOf(job)),
+      afterExecute: (job, error) =>
+        engine.core.scope.runInAsyncScope(this.afterExecute, this, futureOf(job), error),
+      terminated: () => engine.core.scope.runInAsyncScope(this.terminated, this),
+      reject: (job) => this.#reject(futureOf(job)),
+      aborts: () => this.#handler instanceof AbortPolicy,
+    });
     super(engine);
-
     this.#core = engine.core;
-    this.#queue = viewOf(engine.core.queue);
-    engine.executor = this;
-    // Looked up at the first submit, by when a subclass has set its fields, which may be hooks.
-    engine.connectHooks = () => {
-      const { hooks } = engine.core;
-      const { prototype } = ThreadPoolExecutor;
-      if (this.beforeExecute !== prototype.beforeExecute) {
-        hooks.beforeExecute = (threadName, job) =>
-          engine.scope.runInAsyncScope(this.beforeExecute, this, threadName, job.future);
-      }
-      if (this.afterExecute !== prototype.afterExecute) {
-        hooks.afterExecute = (job, error) =>
-          engine.scope.runInAsyncScope(this.afterExecute, this, job.future, error);
-      }
-    };
-    engine.core.hooks.terminated = () => engine.scope.runInAsyncScope(this.terminated, this);
+    this.#queue = viewOf(engine.core.ledger.queue);
+    this.#handler = handler;
+  }
+
+  #reject(task: FutureTask): unknown {
+    const handler = this.#handler;
+    return typeof handler === "function"
+      ? handler(task, this)
+      : handler.rejectedExecution(task, this);
   }
 
   /** The pool's name. */
@@ -111,7 +140,7 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
 
   /** What becomes of a task that the pool cannot accept. */
   get rejectedExecutionHandler(): RejectionHandlerLike {
-    return this.#core.settings.handler;
+    return this.#handler;
   }
 
   set rejectedExecutionHandler(handler: RejectionHandlerLike) {
@@ -132,10 +161,13 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
     const idleRules = (): string =>
       `${this.corePoolSize} ${this.keepAliveTime} ${this.allowCoreThreadTimeOut}`;
     const before = idleRules();
+    const handler = checkHandler(options?.rejectedExecutionHandler, this.#handler);
     core.settings.change(options);
-    core.roster.recount();
-    if (idleRules() !== before) core.staffing.keepAlive.restart();
-    core.balance();
+    this.#handler = handler;
+    core.effects.transition(() => {
+      core.roster.recount();
+      if (idleRules() !== before) core.staffing.keepAlive.restart();
+    });
   }
 
   /** Starts a core thread ahead of need. False if all have been started, or after `shutdown`. */
@@ -157,12 +189,12 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
 
   /** How many threads the pool has. */
   get poolSize(): number {
-    return this.#core.roster.size;
+    return this.#core.roster.sizeWithSpare;
   }
 
   /** How many tasks have a thread, or one to go to. */
   get activeCount(): number {
-    return this.#core.active;
+    return this.#core.ledger.active;
   }
 
   /** The most threads that the pool has had at once. */
@@ -172,12 +204,13 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
 
   /** How many tasks have been completed, are active or are queued. */
   get taskCount(): number {
-    return this.#core.completed + this.#core.active + this.#core.queue.size;
+    const { completed, active, queue } = this.#core.ledger;
+    return completed + active + queue.size;
   }
 
   /** How many tasks have left a thread of the pool, however they ended. */
   get completedTaskCount(): number {
-    return this.#core.completed;
+    return this.#core.ledger.completed;
   }
 
   /** The tasks that wait, in the order that they would run. */
@@ -191,28 +224,18 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
    */
   get runningTasks(): FutureTask[] {
     const core = this.#core;
-    core.side.observeClaims();
-    return [...new Set([...core.assignedJobs(), ...core.interrupter.stuckJobs])].map((job) =>
-      job.future
-    );
+    return [...new Set([...core.assignedJobs(), ...core.roster.stuckJobs])].map(futureOf);
   }
 
   /** Gives a snapshot of the pool's sizes, and of counts that add up. */
   stats(): PoolStats {
-    const { accepted, running, succeeded, failed, cancelled, rejected } = this.#core.tally;
     return {
       poolSize: this.poolSize,
       corePoolSize: this.corePoolSize,
       maximumPoolSize: this.maximumPoolSize,
       largestPoolSize: this.largestPoolSize,
       activeCount: this.activeCount,
-      submitted: accepted + rejected,
-      queued: this.#queue.size,
-      running,
-      succeeded,
-      failed,
-      cancelled,
-      rejected,
+      ...this.#core.ledger.counts(),
     };
   }
 
@@ -230,6 +253,22 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
 
   /** A hook for subclasses, called once in state `"TIDYING"`. Termination waits for its promise. */
   protected terminated(): void | PromiseLike<void> {}
+}
+
+function checkHandler(
+  handler: RejectionHandlerLike | undefined,
+  otherwise: RejectionHandlerLike,
+): RejectionHandlerLike {
+  if (handler === undefined) return otherwise;
+  const isValid = typeof handler === "function"
+    ? handler.prototype?.rejectedExecution === undefined
+    : typeof handler?.rejectedExecution === "function";
+  if (isValid) return handler;
+  throw wrongType(
+    "rejectedExecutionHandler",
+    handler,
+    "a function, or an instance such as new AbortPolicy()",
+  );
 }
 
 function inspect(

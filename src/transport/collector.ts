@@ -1,13 +1,14 @@
 // When the pool's own thread looks for results.
 //
 //   IDLE --a job is offered--> POLLING --no job is out--> IDLE
-//   POLLING --nothing came--> ASLEEP --a ring, a timer or an offer--> POLLING
+//   POLLING --nothing came--> ASLEEP --a thread, a timer or an offer--> POLLING
 //
 // Polling runs in microtasks, so a caller that awaits a result goes on without a turn of the event
 // loop. It gives way to the event loop after each slice.
 
 import { type Clock, holdProcess, type Timer } from "../base/clock.ts";
 import { TimeSlice } from "../base/time_slice.ts";
+import type { Payload } from "../call/payload.ts";
 import { listen, stopListening } from "./bell.ts";
 import type { PoolSide } from "./pool_side.ts";
 import { Spinner } from "./spin.ts";
@@ -33,12 +34,23 @@ const NUDGE_MS = 5;
 
 const settled = Promise.resolve();
 
-/** Collects a pool's results, and keeps the process alive while any is due. */
+type Side = Pick<PoolSide<Payload>, "memory" | "waker" | "outstanding" | "observeClaims"> & {
+  readonly ring: { readonly head: number; readonly backlog: number };
+};
+
+export interface Collected {
+  /** Takes in a round of results, and returns whether there were any. */
+  readonly collect: () => boolean;
+  /** The pool's thread has nothing to do for now. */
+  rested(): void;
+}
+
+/** Collects a pool's results, and keeps the process and the pool alive while any is due. */
 export class Collector {
-  readonly #side: PoolSide;
+  readonly #side: Side;
   readonly #clock: Clock;
   readonly #processors: number;
-  readonly #onRest: () => void;
+  readonly #pool: Collected;
   readonly #spinner: Spinner;
   readonly #slice: TimeSlice;
 
@@ -55,17 +67,17 @@ export class Collector {
   #nudgeIsDue = false;
   #batchTimer: Timer | undefined;
 
-  constructor(side: PoolSide, clock: Clock, processors: number, onRest: () => void) {
+  constructor(side: Side, clock: Clock, processors: number, pool: Collected) {
     this.#side = side;
     this.#clock = clock;
     this.#processors = processors;
-    this.#onRest = onRest;
-    this.#spinner = new Spinner(clock, () => side.collect());
+    this.#pool = pool;
+    this.#spinner = new Spinner(clock, pool.collect);
     this.#slice = new TimeSlice(clock, SLICE_MS, this.#afterTurn);
   }
 
-  /** A thread has rung or ended. */
-  rang(): void {
+  /** A thread has woken the pool. */
+  woken(): void {
     if (this.#state === ASLEEP) this.#spinner.woke(this.#clock.now());
     this.wake();
   }
@@ -85,7 +97,7 @@ export class Collector {
     if (++this.#polls % POLLS_PER_READING === 0 && this.#sliceIsOver(this.#clock.now())) {
       return;
     }
-    if (side.collect()) this.#gotNews();
+    if (this.#pool.collect()) this.#gotNews();
     else if (this.#hops > 0) this.#hops--;
     else {
       const now = this.#clock.now();
@@ -119,7 +131,7 @@ export class Collector {
     const { waker, outstanding } = this.#side;
 
     if (this.#processors === 1) return false;
-    const isSpare = Math.min(outstanding, waker.threads) < this.#processors;
+    const isSpare = Math.min(outstanding, waker.links.length) < this.#processors;
     if (isSpare) return this.#spinner.spin(LONG_SPIN_MS);
     return this.#spinner.spin(this.#hasBacklog ? BACKLOG_SPIN_MS : SHORT_SPIN_MS);
   }
@@ -127,7 +139,7 @@ export class Collector {
   /** Whether the threads have work for a good while without this one. */
   get #hasBacklog(): boolean {
     const { ring, waker } = this.#side;
-    return ring.backlog >= 4 * waker.threads + 4;
+    return ring.backlog >= 4 * waker.links.length + 4;
   }
 
   /** False if a result came just in time. bell.ts has the protocol. */
@@ -139,7 +151,7 @@ export class Collector {
       listen(memory.words, ring.head + (ring.backlog * 3 >>> 2) | 0);
       this.#batchTimer ??= this.#clock.setTimer(this.#endBatch, BATCH_MS, false);
     } else listen(memory.words);
-    if (side.collect()) {
+    if (this.#pool.collect()) {
       stopListening(memory.words);
       return false;
     }
@@ -154,8 +166,8 @@ export class Collector {
     this.#state = ASLEEP;
     this.#polls = 0;
     this.#resultsFlow = false;
-    this.#hold ??= holdProcess(this.#clock);
-    this.#onRest();
+    this.#hold ??= holdProcess(this.#clock, this);
+    this.#pool.rested();
     return true;
   }
 
@@ -167,7 +179,7 @@ export class Collector {
   /** A thread that counts as awake may be kept by a timer that one of its tasks left behind. */
   readonly #nudge = (): void => {
     this.#nudgeIsDue = false;
-    this.#hold = holdProcess(this.#clock);
+    this.#hold = holdProcess(this.#clock, this);
     this.#side.observeClaims();
     if (this.#side.ring.backlog > 0) this.#side.waker.wakeAll();
   };
@@ -177,6 +189,6 @@ export class Collector {
     this.#hold?.cancel();
     this.#hold = undefined;
     this.#nudgeIsDue = false;
-    this.#onRest();
+    this.#pool.rested();
   }
 }

@@ -1,6 +1,6 @@
 // The pool writes each function's definition once into shared memory, where any thread can read it,
-// and its id is where it lies. The table only grows. When it is full, a definition that is not in
-// it travels with each of its tasks.
+// and its id says where it lies. The table only grows. When it is full, a thread must ask for each
+// definition that is not in it.
 
 import { Buffer } from "node:buffer";
 import type { Region } from "../codec/region.ts";
@@ -9,6 +9,7 @@ import { FUNCTIONS_START_BYTE, POOL_BYTES } from "./layout.ts";
 
 export const NOT_IN_TABLE = 0;
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
+const FIRST_WORD = FUNCTIONS_START_BYTE / WORD_BYTES;
 
 /** The pool's side of the table. An entry is a word of length, then the target's key in UTF-8. */
 export class FunctionTable {
@@ -16,7 +17,7 @@ export class FunctionTable {
   readonly #token = Symbol();
   readonly #memory: Region;
   readonly #ids = new Map<string, number>();
-  #nextId = FUNCTIONS_START_BYTE / WORD_BYTES;
+  #nextId = NOT_IN_TABLE + 1;
 
   constructor(memory: Region) {
     this.#memory = memory;
@@ -33,9 +34,9 @@ export class FunctionTable {
   #add(key: string): number {
     const id = this.#nextId;
     const length = Buffer.byteLength(key);
-    const start = (id + 1) * WORD_BYTES;
+    const start = (FIRST_WORD + id + 1) * WORD_BYTES;
     if (start + length > POOL_BYTES) return NOT_IN_TABLE;
-    this.#memory.words[id] = length;
+    this.#memory.words[FIRST_WORD + id] = length;
     Buffer.from(this.#memory.buffer, start, length).write(key);
     this.#nextId += 1 + Math.ceil(length / WORD_BYTES);
     this.#ids.set(key, id);
@@ -45,5 +46,6 @@ export class FunctionTable {
 
 /** The thread's side. */
 export function readDefinition(memory: Region, id: number): Definition {
-  return JSON.parse(Buffer.from(memory.buffer, (id + 1) * WORD_BYTES, memory.words[id]).toString());
+  const start = (FIRST_WORD + id + 1) * WORD_BYTES;
+  return JSON.parse(memory.text.toString("utf8", start, start + memory.words[FIRST_WORD + id]));
 }

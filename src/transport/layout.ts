@@ -1,10 +1,11 @@
 // The shared memory, stated once for both sides. Names without a unit are indexes of 32-bit words.
 //
 //   pool memory:    control words | ring of slots | arena of arguments | table of functions
-//   thread memory:  control words | outbox | mailbox of slots
+//   thread memory:  control words | outbox | the thread's own slots
 //
 // The system commits a page of either only when it is first touched.
 
+import { REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 
 /** Words that two threads write stay this far apart: two cache lines, which are fetched as a pair. */
@@ -12,31 +13,43 @@ const APART = 32;
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
 
 // A slot carries one task. The pool writes all of it but STATE and the result.
-/** The lap of the ring in which the pool last filled or passed over this slot. */
+/** In the ring: the lap in which the pool last filled or passed over this slot. */
 export const LAP = 0;
+/** In a thread's own slot: the position that the ring had reached when the slot was filled. */
+export const COMES_AFTER = LAP;
 /** See slot.ts. */
 export const STATE = 1;
-/** The function's id, above the task's flags. */
+/** The function's id, above the flags. */
 export const CALL = 2;
 export const ARGUMENT_BYTES = 3;
 /** A byte offset in pool memory, or one of the two values below. */
 export const ARGUMENTS_AT = 4;
 export const IN_SLOT = 0;
-export const IN_PARCEL = -1;
+export const IN_ANSWER = -1;
 /** How far a stream may run. */
 export const CREDIT = 5;
-/** The id of the attachments in the table of shared buffers. */
-export const SHARED = 6;
-export const NOT_SHARED = 0;
+/** With SHARES: the id of the task's shared buffers. */
+export const SHARED_ID = 6;
+/** With EXPIRES: the last moment at which the task may start, in ticks of the pool's clock. */
+export const DEADLINE = 7;
+export const TICKS_PER_MS = 16;
 /** Small arguments start here, and a small result follows them. */
 export const BODY = 8;
 const SLOT_WORDS = 32;
 export const BODY_BYTES = (SLOT_WORDS - BODY) * WORD_BYTES;
-export const FLAG_BITS = 5;
-export const FLAG_MASK = (1 << FLAG_BITS) - 1;
+
+// The transport's flags, above those of call/task_flags.ts.
+/** The thread must ask the pool before it starts the task. */
+export const ASKS = 1 << 5;
+/** The task's attachments are shared buffers that its thread should have already. */
+export const SHARES = 1 << 6;
+export const EXPIRES = 1 << 7;
+export const FLAG_BITS = 8;
+/** Tasks that may send records as they run. Their result follows those, through the outbox. */
+export const TALKS = STREAMS | REPORTS_PROGRESS | TIMED | ASKS;
 
 // Pool memory.
-/** Whether the pool's thread sleeps: see bell.ts. The pool sets it, and a thread that rings clears it. */
+/** Whether the pool's thread sleeps: see bell.ts. The pool sets it, and a thread that wakes it clears it. */
 export const BELL = 0;
 export const BELL_FROM = BELL + 1;
 /** How many times threads have parked. Threads add to it. */
@@ -45,7 +58,12 @@ export const PARKS = BELL + APART;
 export const SCANNED = PARKS + APART;
 /** No slot before this position is unclaimed. Threads write it, as a hint to each other. */
 export const CLAIMED = SCANNED + APART;
-export const RING = CLAIMED + APART;
+/** Every thread's id is below this. The pool writes it. */
+export const THREAD_IDS = CLAIMED + APART;
+/** By id, whether a thread that could run several tasks has none. It is a hint, and anyone writes it. */
+export const IDLE = THREAD_IDS + APART;
+export const IDLE_WORDS = 256;
+export const RING = IDLE + IDLE_WORDS;
 export const RING_BITS = 11;
 export const RING_SLOTS = 1 << RING_BITS;
 export const ARENA_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;
@@ -56,38 +74,43 @@ export const FUNCTIONS_START_BYTE = ARENA_START_BYTE + PAGES * PAGE_BYTES;
 export const POOL_BYTES = FUNCTIONS_START_BYTE + 1024 * 1024;
 
 // Thread memory.
-/** Whether the thread sleeps: see gate.ts. Both sides write it. */
-export const GATE = 0;
-/** How many tasks and changes of shared buffers the pool has mailed, or DISMISSED. The pool writes it. */
-export const MAILED = GATE + APART;
+/** Whether the thread sleeps: see parker.ts. Both sides write it. */
+export const PARKER = 0;
+/**
+ * How many times the pool has changed the next three words, filled one of the thread's own slots or
+ * taken back a task that the thread was preparing. Or DISMISSED. The pool writes all four.
+ */
+export const UPDATES = PARKER + APART;
 export const DISMISSED = -1;
-/** How many of the mailbox's slots have ever been used. The pool writes it. */
-export const MAILBOX_USED = MAILED + 1;
-/** The thread's place in the order in which threads are woken, from 0. The pool writes it. */
-export const RANK = MAILED + 2;
-/** How many parcels the pool has posted on the thread's channel. The pool writes it. */
-export const PARCELS_POSTED = MAILED + 3;
+/** How many of the thread's own slots have ever been used. */
+export const OWN_SLOTS_USED = UPDATES + 1;
+/** The thread's turn to be woken, from 1. With OFF_THE_RING it takes tasks only from its own slots. */
+export const RANK = UPDATES + 2;
+export const OFF_THE_RING = 0;
+/** How many messages the pool has posted on the thread's channel. */
+export const MESSAGES_POSTED = UPDATES + 3;
 /** How many records the thread has sent, and how many bytes of outbox they took. It writes both. */
-export const RECORDS_SENT = MAILED + APART;
+export const RECORDS_SENT = UPDATES + APART;
 export const BYTES_SENT = RECORDS_SENT + 1;
-/** How many parcels the thread has read. It writes it. */
-export const PARCELS_READ = RECORDS_SENT + 2;
-/** How many bytes of outbox, and how many records, the pool has read. It writes both. */
+/** The last count of updates that the thread has acted on. It writes it. */
+export const UPDATES_SEEN = RECORDS_SENT + 2;
+/** How many bytes of outbox, records and KiB of values the pool has read. It writes all three. */
 export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;
+export const KIB_READ = BYTES_READ + 2;
 export const OUTBOX_START_BYTE = (BYTES_READ + APART) * WORD_BYTES;
 export const OUTBOX_BYTES = 2 * LARGEST_BLOCK_BYTES;
-const MAILBOX = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;
+const OWN_SLOTS = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;
 
-export function threadBytes(mailboxSlots: number): number {
-  return (MAILBOX + mailboxSlots * SLOT_WORDS) * WORD_BYTES;
+export function threadBytes(ownSlots: number): number {
+  return (OWN_SLOTS + ownSlots * SLOT_WORDS) * WORD_BYTES;
 }
 
-/** Slots have one numbering: those of the ring, then those of a thread's mailbox. */
+/** A thread knows slots by one numbering: those of the ring, then its own. */
 export function slotBase(number: number): number {
   return number < RING_SLOTS
     ? RING + number * SLOT_WORDS
-    : MAILBOX + (number - RING_SLOTS) * SLOT_WORDS;
+    : OWN_SLOTS + (number - RING_SLOTS) * SLOT_WORDS;
 }
 
 // Positions in the ring count up for ever and wrap at 32 bits, so they are compared by subtraction.

@@ -20,14 +20,6 @@ export interface ThreadSettings {
   readonly teardown: PackedCall | undefined;
 }
 
-/** Shared buffers that every thread holds, by id: see shared_table.ts. */
-export type SharedEntries = [id: number, buffers: SharedArrayBuffer[]][];
-
-export interface SharedChange {
-  readonly added: SharedEntries;
-  readonly withdrawn: number[];
-}
-
 /** A thread's start data. */
 export interface ThreadStart extends ThreadSettings {
   /** Marks the slots that the thread claims. No other has it until this one has ended. */
@@ -36,15 +28,31 @@ export interface ThreadStart extends ThreadSettings {
   readonly threadMemory: SharedArrayBuffer;
   /** The `clockOrigin` of the pool's thread. */
   readonly clockOrigin: number;
-  readonly shared: SharedEntries;
 }
 
-/** What a mailed task needs besides its slot. It is posted before the slot is offered. */
-export interface Parcel {
+/** Names a question: the task that asks it, and its number among that task's questions. */
+export interface QuestionId {
+  readonly slot: number;
   readonly ticket: number;
+  readonly number: number;
+}
+
+/** The number of the question "May I start?". The pool may answer it before it is asked. */
+export const MAY_START = 0;
+
+/** The answer to MAY_START: all that the task needs and its slot does not hold. */
+export interface Delivery {
   readonly definition?: Definition | undefined;
   readonly bytes?: ArrayBuffer | undefined;
   readonly attached?: unknown[] | undefined;
-  /** A parcel with this belongs to no task. */
-  readonly change?: SharedChange;
+}
+
+export interface Answer extends QuestionId {
+  readonly value: unknown;
+}
+
+/** Shared buffers for the thread to keep: see shared_buffers.ts. */
+export interface BuffersToKeep {
+  readonly id: number;
+  readonly buffers: SharedArrayBuffer[];
 }

@@ -1,7 +1,7 @@
 // All that a thread tells its pool, but for a result that fits the slot. Records are numbered and
-// read in order. One goes through a ring of bytes if it can, and through the thread's channel if it
-// is large or finds the ring full, so a thread never waits to send. Attachments always take the
-// channel, in a message of their own, so that a record still names its task if they cannot be read.
+// read in order. One goes through a circular buffer if it can, and through the thread's channel if it
+// is large or finds the buffer full, so a thread never waits to send. Attachments always take the
+// channel. The thread holds itself back between records: see `isFull`.
 
 import { messageOf } from "../base/errors.ts";
 import { decode } from "../codec/decode.ts";
@@ -12,48 +12,56 @@ import type { Channel } from "../thread/thread.ts";
 import {
   BYTES_READ,
   BYTES_SENT,
+  KIB_READ,
   OUTBOX_BYTES,
   OUTBOX_START_BYTE,
   RECORDS_READ,
   RECORDS_SENT,
 } from "./layout.ts";
 
-// Kinds of record. The first five are about the task in a slot.
-/** Its detail is its size, with its attachments. */
+// Kinds of record. Those up to ASKED are about the task in a slot, and the first two end it.
+/** What the task returned or threw. With TIMED, the detail is the time on the pool's clock. */
 export const RESULT = 0;
-export const PROGRESS = 1;
-/** A streamed value. Its detail is its weight. */
-export const YIELDED = 2;
-/** The task's function was called, or has ended. The detail is the time on the pool's clock. */
-export const STARTED = 3;
-export const ENDED = 4;
+/** The task's deadline had passed, so it was not called. */
+export const EXPIRED = 1;
+export const PROGRESS = 2;
+/** A streamed value. The detail is its weight. */
+export const YIELDED = 3;
+/** The task's function was called. The detail is the time on the pool's clock. */
+export const STARTED = 4;
+/** A question. The detail is its number. */
+export const ASKED = 5;
 /** The thread takes tasks from now on. */
-export const SET_UP = 5;
+export const SET_UP = 6;
 /** The thread is about to end because of this error. */
-export const FATAL = 6;
+export const FATAL = 7;
 /** `threadTeardown` threw this error. */
-export const TEARDOWN_FAILED = 7;
-/** The rest of the ring is empty. */
-const WRAP = 8;
-/** Added to the kind of a record in the ring whose attachments are in the channel. */
+export const TEARDOWN_FAILED = 8;
+/** The message of the pool's whose number is the detail could not be read, for this error. */
+export const UNREADABLE = 9;
+/** The rest of the buffer is empty. */
+const WRAP = 10;
+/** Added to the kind of a record in the buffer whose attachments are in the channel. */
 const ATTACHED = 16;
 
 // A record's header, in words. Its value follows.
 const KIND = 0;
 const NUMBER = 1;
 const SLOT = 2;
-const SIZE = 3;
+const TICKET = 3;
+const SIZE = 4;
+/** The size with the attachments. */
+const KIB = 5;
 /** Two words: a float. */
-const DETAIL = 4;
-const HEADER_BYTES = 24;
-/** A reader that keeps up lets the thread keep to this much of the ring, and leave the rest uncommitted. */
+const DETAIL = 6;
+const HEADER_BYTES = 32;
+/** A reader that keeps up lets the thread keep to this much of the buffer, and leave the rest uncommitted. */
 const USUAL_BYTES = 1024 * 1024;
 
-interface PostedRecord {
-  kind: number;
-  slot: number;
-  detail: number;
-  bytes?: ArrayBuffer;
+/** Which task a record is about. */
+export interface Subject {
+  readonly slot: { readonly number: number };
+  readonly ticket: number;
 }
 
 /** Where a count of bytes falls in thread memory. Counts wrap at 32 bits, a multiple of the size. */
@@ -79,55 +87,67 @@ export class OutboxWriter {
   #records = 0;
   #sent = 0;
   #read = 0;
+  #kibSent = 0;
+  #kibRead = 0;
 
   constructor(memory: Region, channel: Channel) {
     this.#memory = memory;
     this.#channel = channel;
   }
 
-  send(kind: number, slot: number, detail: number, packet?: Packet): void {
-    if (!this.#write(kind, slot, detail, packet)) {
-      const attachments = packet?.attachments;
-      const bytes = packet && bufferOf(packet);
-      if (attachments !== undefined) this.#channel.post(attachments.values, attachments.transfer);
-      const record: PostedRecord = { kind, slot, detail, bytes };
-      this.#channel.post(record, bytes && [bytes]);
+  send(kind: number, about: Subject | undefined, detail: number, packet?: Packet): void {
+    const slot = about === undefined ? 0 : about.slot.number;
+    const ticket = about === undefined ? 0 : about.ticket;
+    const size = packet === undefined ? 0 : packet.size;
+    const attachments = packet?.attachments;
+    const kib = Math.floor((size + (attachments?.bytes ?? 0)) / 1024);
+    const { words, floats } = this.#memory;
+    const length = HEADER_BYTES + size;
+    const skipped = this.#wraps(length) ? bytesToEnd(this.#sent) : 0;
+    const isPosted = length > LARGEST_BLOCK_BYTES || !this.#hasRoom(skipped + length);
+    // Attachments go first and alone: the runtime may refuse to post them, or to read them back.
+    if (isPosted || attachments !== undefined) {
+      this.#channel.post(attachments?.values ?? [], attachments?.transfer);
     }
-    Atomics.store(this.#memory.words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
+    if (isPosted) {
+      const bytes = packet === undefined ? new ArrayBuffer(0) : bufferOf(packet);
+      this.#channel.post([kind, slot, ticket, kib, detail, bytes], [bytes]);
+    } else {
+      if (skipped > 0) words[(offsetAt(this.#sent) >>> 2) + KIND] = WRAP;
+      const offset = offsetAt(this.#sent + skipped);
+      const header = offset >>> 2;
+      words[header + KIND] = attachments === undefined ? kind : kind | ATTACHED;
+      words[header + NUMBER] = this.#records;
+      words[header + SLOT] = slot;
+      words[header + TICKET] = ticket;
+      words[header + SIZE] = size;
+      words[header + KIB] = kib;
+      floats[header + DETAIL >>> 1] = detail;
+      packet?.copyTo(this.#memory, offset + HEADER_BYTES);
+      Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
+    }
+    this.#kibSent = this.#kibSent + kib | 0;
+    Atomics.store(words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
   }
 
-  /** Waits a moment if more than `most` records are unread, and returns whether it had to. */
-  waitForReader(most: number): boolean {
+  /** Whether the pool has more than that many KiB of values still to read. */
+  isFull(mostKib: number): boolean {
+    if ((this.#kibSent - this.#kibRead | 0) <= mostKib) return false;
+    this.#kibRead = Atomics.load(this.#memory.words, KIB_READ);
+    return (this.#kibSent - this.#kibRead | 0) > mostKib;
+  }
+
+  /** Waits a moment if the pool is behind by either measure, and returns whether it had to. */
+  waitForReader(mostRecords: number, mostKib: number): boolean {
     const { words } = this.#memory;
     const read = Atomics.load(words, RECORDS_READ);
-    if ((this.#records - read | 0) <= most) return false;
+    if ((this.#records - read | 0) <= mostRecords && !this.isFull(mostKib)) return false;
     // Nobody notifies: this is rare, and a reader that is so far behind has plenty to do meanwhile.
     Atomics.wait(words, RECORDS_READ, read, 1);
     return true;
   }
 
-  #write(kind: number, slot: number, detail: number, packet: Packet | undefined): boolean {
-    const { words, floats } = this.#memory;
-    const size = packet === undefined ? 0 : packet.size;
-    const length = HEADER_BYTES + size;
-    const skipped = this.#wraps(length) ? bytesToEnd(this.#sent) : 0;
-    if (length > LARGEST_BLOCK_BYTES || !this.#hasRoom(skipped + length)) return false;
-    if (skipped > 0) words[(offsetAt(this.#sent) >>> 2) + KIND] = WRAP;
-    const offset = offsetAt(this.#sent + skipped);
-    const header = offset >>> 2;
-    const attachments = packet?.attachments;
-    words[header + KIND] = attachments === undefined ? kind : kind | ATTACHED;
-    words[header + NUMBER] = this.#records;
-    words[header + SLOT] = slot;
-    words[header + SIZE] = size;
-    floats[header + DETAIL >>> 1] = detail;
-    packet?.copyTo(this.#memory, offset + HEADER_BYTES);
-    if (attachments !== undefined) this.#channel.post(attachments.values, attachments.transfer);
-    Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
-    return true;
-  }
-
-  /** Whether a record of that length goes at the start of the ring. */
+  /** Whether a record of that length goes at the start of the buffer. */
   #wraps(length: number): boolean {
     const room = bytesToEnd(this.#sent);
     if (length > room) return true;
@@ -172,7 +192,7 @@ export function decodeOrMark(
 ): unknown {
   if (attached instanceof Undecodable) return attached;
   try {
-    return decode(region, offset, size, attached);
+    return size === 0 ? undefined : decode(region, offset, size, attached);
   } catch (error) {
     return new Undecodable(error);
   }
@@ -182,12 +202,15 @@ export function decodeOrMark(
 export class OutboxReader {
   kind = 0;
   slot = 0;
+  ticket = 0;
+  kib = 0;
   detail = 0;
   readonly #memory: Region;
   readonly #channel: Channel;
   #records = 0;
   #read = 0;
   #sent = 0;
+  #kibRead = 0;
 
   constructor(memory: Region, channel: Channel) {
     this.#memory = memory;
@@ -203,41 +226,47 @@ export class OutboxReader {
 
   /** Reads one of the records that `count` found, and gives its value. */
   next(): unknown {
-    const { words, floats } = this.#memory;
+    const { words } = this.#memory;
     const number = this.#records;
     this.#records = number + 1 | 0;
     if (this.#read !== this.#sent && words[(offsetAt(this.#read) >>> 2) + KIND] === WRAP) {
       this.#read = this.#read + bytesToEnd(this.#read) | 0;
     }
     const offset = offsetAt(this.#read);
-    const header = offset >>> 2;
-    if (this.#read === this.#sent || words[header + NUMBER] !== number) return this.#receive();
-    this.kind = words[header + KIND] & ~ATTACHED;
-    const isAttached = (words[header + KIND] & ATTACHED) !== 0;
-    const attached = isAttached ? receiveOrMark<unknown[]>(this.#channel) : undefined;
-    this.slot = words[header + SLOT];
-    this.detail = floats[header + DETAIL >>> 1];
-    const size = words[header + SIZE];
-    this.#read = this.#read + HEADER_BYTES + size | 0;
-    return size === 0
-      ? undefined
-      : decodeOrMark(this.#memory, offset + HEADER_BYTES, size, attached);
+    const isPosted = this.#read === this.#sent || words[(offset >>> 2) + NUMBER] !== number;
+    const value = isPosted ? this.#receive() : this.#readAt(offset);
+    this.#kibRead = this.#kibRead + this.kib | 0;
+    return value;
   }
 
   /** Gives the thread back the room of the records that have been read. */
   release(): void {
-    Atomics.store(this.#memory.words, BYTES_READ, this.#read);
-    Atomics.store(this.#memory.words, RECORDS_READ, this.#records);
+    const { words } = this.#memory;
+    Atomics.store(words, BYTES_READ, this.#read);
+    Atomics.store(words, KIB_READ, this.#kibRead);
+    Atomics.store(words, RECORDS_READ, this.#records);
+  }
+
+  #readAt(offset: number): unknown {
+    const { words, floats } = this.#memory;
+    const header = offset >>> 2;
+    const kind = words[header + KIND];
+    const size = words[header + SIZE];
+    this.kind = kind & ~ATTACHED;
+    this.slot = words[header + SLOT];
+    this.ticket = words[header + TICKET];
+    this.kib = words[header + KIB];
+    this.detail = floats[header + DETAIL >>> 1];
+    this.#read = this.#read + HEADER_BYTES + size | 0;
+    const attached = (kind & ATTACHED) === 0 ? undefined : receiveOrMark<unknown[]>(this.#channel);
+    return decodeOrMark(this.#memory, offset + HEADER_BYTES, size, attached);
   }
 
   #receive(): unknown {
-    const first = receiveOrMark<PostedRecord | unknown[]>(this.#channel);
-    const attached = Array.isArray(first) || first instanceof Undecodable ? first : undefined;
-    const { kind, slot, detail, bytes } =
-      (attached ? this.#channel.receive() : first) as PostedRecord;
-    this.kind = kind;
-    this.slot = slot;
-    this.detail = detail;
-    return bytes && decodeOrMark(new Region(bytes), 0, bytes.byteLength, attached);
+    const attached = receiveOrMark<unknown[]>(this.#channel);
+    let bytes: ArrayBuffer;
+    [this.kind, this.slot, this.ticket, this.kib, this.detail, bytes] = this.#channel
+      .receive() as [number, number, number, number, number, ArrayBuffer];
+    return decodeOrMark(new Region(bytes), 0, bytes.byteLength, attached);
   }
 }

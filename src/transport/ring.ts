@@ -1,18 +1,18 @@
 import type { Region } from "../codec/region.ts";
 import { LAP, lapAt, RING_SLOTS, SCANNED, slotAt, STATE } from "./layout.ts";
 import { PoolSlot } from "./pool_slot.ts";
-import { phaseOf, READY, readyState } from "./slot.ts";
+import { ID_MASK, phaseOf, READY, readyState } from "./slot.ts";
 
 /**
  * The pool's end of the ring, from which any free thread claims the next task. Threads claim in
  * order, so the slots from `head` to `tail` are all that may be unclaimed. A slot whose task is
  * still running when the ring comes round is passed over.
  */
-export class Ring {
+export class Ring<Task> {
   head = 0;
   tail = 0;
   readonly #memory: Region;
-  readonly #slots: (PoolSlot | undefined)[] = new Array(RING_SLOTS).fill(undefined);
+  readonly #slots: (PoolSlot<Task> | undefined)[] = new Array(RING_SLOTS).fill(undefined);
 
   constructor(memory: Region) {
     this.#memory = memory;
@@ -23,12 +23,17 @@ export class Ring {
     return this.tail - this.head | 0;
   }
 
-  slot(number: number): PoolSlot {
+  /** The newest slot that may be unclaimed, if it has a task. */
+  get last(): PoolSlot<Task> | undefined {
+    return this.backlog > 0 ? this.offeredAt(this.tail - 1 | 0) : undefined;
+  }
+
+  slot(number: number): PoolSlot<Task> {
     return this.#slots[number] ??= new PoolSlot(this.#memory, number);
   }
 
   /** The slot to fill next, unless the ring is full. */
-  vacancy(): PoolSlot | undefined {
+  vacancy(): PoolSlot<Task> | undefined {
     while (this.backlog < RING_SLOTS) {
       const slot = this.slot(slotAt(this.tail));
       if (!slot.isHeld) return slot;
@@ -38,15 +43,15 @@ export class Ring {
   }
 
   /** Shows the threads the slot that `vacancy` gave. */
-  offer(slot: PoolSlot): void {
-    slot.position = this.tail;
+  offer(slot: PoolSlot<Task>): void {
+    slot.ticket = this.tail & ID_MASK;
     // A plain store is enough: no thread tries this ticket until it has loaded the lap.
     slot.words[slot.base + STATE] = readyState(this.tail);
     this.#advance(slot);
   }
 
   /** Moves `head` up to the first unclaimed task, and adds the claimed slots to `claimed`. */
-  scan(claimed: PoolSlot[]): void {
+  scan(claimed: PoolSlot<Task>[]): void {
     let position = this.head;
     for (; position !== this.tail; position = position + 1 | 0) {
       const slot = this.offeredAt(position);
@@ -59,12 +64,18 @@ export class Ring {
   }
 
   /** The slot offered at a position from `head` on, unless it was passed over or taken back. */
-  offeredAt(position: number): PoolSlot | undefined {
+  offeredAt(position: number): PoolSlot<Task> | undefined {
     const slot = this.#slots[slotAt(position)]!;
-    return slot.job !== undefined && slot.position === position ? slot : undefined;
+    return slot.task !== undefined && slot.ticket === (position & ID_MASK) ? slot : undefined;
   }
 
-  #advance(slot: PoolSlot): void {
+  /** Lets go of the slots, which have views of the memory. */
+  clear(): void {
+    this.#slots.fill(undefined);
+    this.head = this.tail;
+  }
+
+  #advance(slot: PoolSlot<Task>): void {
     Atomics.store(slot.words, slot.base + LAP, lapAt(this.tail));
     this.tail = this.tail + 1 | 0;
   }

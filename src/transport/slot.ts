@@ -1,22 +1,26 @@
-// One word says who has a slot's task. Every arrow out of READY or RUNNING is a compare-and-swap,
-// so exactly one side wins each race, and an interrupt can never reach a thread's next task.
+// One word says who has a slot's task. Every arrow is a compare-and-swap, so exactly one side wins
+// each race, and an interrupt can never reach a thread's next task.
 //
-//   FREE    --pool offers------> READY(ticket)
-//   READY   --thread claims----> RUNNING(owner)     READY   --pool takes back--> FREE
-//   RUNNING --thread finishes--> DONE(owner)        RUNNING --pool abandons----> ABANDONED(owner)
-//   READY | RUNNING --pool interrupts--> the same, with the INTERRUPTED bit
+//   FREE --pool offers--> READY(ticket) --thread claims--> RUNNING(owner) --finishes--> DONE(owner)
+//   READY --thread claims, but must load the function or ask first--> PREPARING(owner)
+//   PREPARING --thread starts--> RUNNING
+//   READY | PREPARING --pool takes back--> FREE
+//   PREPARING | RUNNING --pool gives up on the thread--> ABANDONED(owner)
+//   READY | PREPARING | RUNNING --pool interrupts--> the same, with the INTERRUPTED bit
 //
-// The pool fills a DONE slot again once it has read it. An ABANDONED one waits until its thread has
-// ended, because that thread may still read its arguments or write a result.
+// A ticket tells one filling of a slot from the next. A thread touches the arguments only while the
+// slot is RUNNING, so a slot that was taken back can be filled again at once. So can a DONE one that
+// has been read. An ABANDONED one waits until its thread has ended, which may yet write a result.
 
 import type { Region } from "../codec/region.ts";
 import { ARGUMENT_BYTES, ARGUMENTS_AT, BODY, CREDIT, IN_SLOT, slotBase, STATE } from "./layout.ts";
 
 const FREE = 0;
 export const READY = 1;
-export const RUNNING = 2;
-export const DONE = 3;
-export const ABANDONED = 4;
+export const PREPARING = 2;
+export const RUNNING = 3;
+export const DONE = 4;
+export const ABANDONED = 5;
 const PHASE = 0b111;
 const INTERRUPTED = 0b1000;
 /** In DONE, the bit of INTERRUPTED says that the task threw. */
@@ -26,7 +30,7 @@ const RESULT_SHIFT = 4;
 const RESULT_MASK = 0b1111;
 /** The ticket of READY, or the owner of any later phase. */
 const ID_SHIFT = 8;
-/** Tickets and the count of mail wrap here, which keeps the word a small positive integer. */
+/** Tickets and the count of updates wrap here, which keeps the word a small positive integer. */
 export const ID_MASK = (1 << 22) - 1;
 
 export function phaseOf(state: number): number {
@@ -49,10 +53,21 @@ export function readyState(ticket: number): number {
   return (ticket & ID_MASK) << ID_SHIFT | READY;
 }
 
-/** The thread's step. `ready` is the state that it expects. */
-export function claim(words: Int32Array, base: number, ready: number, owner: number): boolean {
-  const running = owner << ID_SHIFT | ready & INTERRUPTED | RUNNING;
-  return Atomics.compareExchange(words, base + STATE, ready, running) === ready;
+/** Whether ticket `a` was issued before ticket `b`. */
+export function isBefore(a: number, b: number): boolean {
+  return (a - b & ID_MASK) > ID_MASK >>> 1;
+}
+
+export function ownedState(owner: number, phase: number): number {
+  return owner << ID_SHIFT | phase;
+}
+
+/** The thread's step, from one state to the next. It keeps an interrupt. */
+export function advance(words: Int32Array, base: number, from: number, to: number): boolean {
+  const found = Atomics.compareExchange(words, base + STATE, from, to);
+  // The bit is only ever set, so two tries cover every order.
+  return found === from || found === (from | INTERRUPTED) &&
+      Atomics.compareExchange(words, base + STATE, found, to | INTERRUPTED) === found;
 }
 
 /** A slot, as either side sees it. */
@@ -84,21 +99,26 @@ export class Slot {
     return Atomics.load(this.words, this.base + STATE);
   }
 
-  /** The pool's step. False if a thread has claimed the task. */
-  takeBack(): boolean {
-    return this.#move(READY, FREE);
+  /** Whether the slot is in that state, interrupted or not. */
+  isIn(state: number): boolean {
+    return (this.load() & ~INTERRUPTED) === state;
   }
 
-  /** The pool's step. False if the thread has finished the task. */
+  /** The pool's step. Gives the state that it found, or `undefined` if the task has started. */
+  takeBack(latestPhase: number = PREPARING): number | undefined {
+    return this.#move(READY, latestPhase, FREE);
+  }
+
+  /** The pool's step. False if no thread has the task, or it has finished. */
   abandon(): boolean {
-    return this.#move(RUNNING, ABANDONED);
+    return this.#move(PREPARING, RUNNING, ABANDONED) !== undefined;
   }
 
   /** The pool's step. It does nothing to a task that has finished. */
   interrupt(): void {
     for (;;) {
       const state = this.load();
-      if (phaseOf(state) !== READY && phaseOf(state) !== RUNNING) return;
+      if (phaseOf(state) < READY || phaseOf(state) > RUNNING) return;
       if (this.#swap(state, state | INTERRUPTED)) break;
     }
     this.wakeWatchers();
@@ -114,10 +134,8 @@ export class Slot {
 
   /** The thread's step. False if the pool has abandoned the task. */
   finish(owner: number, failed: boolean, resultBytes: number): boolean {
-    const running = owner << ID_SHIFT | RUNNING;
-    const done = owner << ID_SHIFT | resultBytes >>> 3 << RESULT_SHIFT | (failed ? THREW : 0) |
-      DONE;
-    // The bit is only ever set, so two tries cover every order.
+    const running = ownedState(owner, RUNNING);
+    const done = ownedState(owner, DONE) | resultBytes >>> 3 << RESULT_SHIFT | (failed ? THREW : 0);
     return this.#swap(running, done) || this.#swap(running | INTERRUPTED, done);
   }
 
@@ -136,11 +154,11 @@ export class Slot {
     Atomics.notify(this.words, this.base + STATE);
   }
 
-  #move(from: number, to: number): boolean {
+  #move(earliest: number, latest: number, to: number): number | undefined {
     for (;;) {
       const state = this.load();
-      if (phaseOf(state) !== from) return false;
-      if (this.#swap(state, state & ~PHASE | to)) return true;
+      if (phaseOf(state) < earliest || phaseOf(state) > latest) return undefined;
+      if (this.#swap(state, state & ~PHASE | to)) return state;
     }
   }
 

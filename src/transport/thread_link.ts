@@ -1,107 +1,97 @@
-import { Region } from "../codec/region.ts";
+import type { Region } from "../codec/region.ts";
 import type { Thread } from "../thread/thread.ts";
-import { Gate } from "./gate.ts";
 import {
+  COMES_AFTER,
   DISMISSED,
-  MAILBOX_USED,
-  MAILED,
-  PARCELS_POSTED,
-  PARCELS_READ,
+  MESSAGES_POSTED,
+  OWN_SLOTS_USED,
   RANK,
   RING_SLOTS,
   STATE,
+  UPDATES,
+  UPDATES_SEEN,
 } from "./layout.ts";
-import type { Parcel, SharedChange } from "./messages.ts";
+import type { Answer, BuffersToKeep } from "./messages.ts";
 import { OutboxReader } from "./outbox.ts";
+import { Parker } from "./parker.ts";
 import { PoolSlot } from "./pool_slot.ts";
 import { ID_MASK, readyState } from "./slot.ts";
 
-/** The pool's end of one thread: its mailbox, its outbox and its gate. */
-export class ThreadLink {
+/** The pool's end of one thread: its own slots, its channel, its outbox and its parker. */
+export class ThreadLink<Task = unknown> {
   readonly id: number;
   readonly thread: Thread;
   readonly name: string;
-  readonly gate: Gate;
+  readonly memory: Region;
+  readonly parker: Parker;
   readonly outbox: OutboxReader;
-  /** How many jobs it holds: those mailed or seen to be claimed, until they are collected. */
+  readonly ownSlots: PoolSlot<Task>[] = [];
+  /** Slots that the pool has given up, and that the thread may still touch. */
+  readonly abandoned: PoolSlot<Task>[] = [];
+  /** How many tasks it holds: those handed to it or seen to be claimed, until they are collected. */
   load = 0;
-  /** How many jobs have left it, finished or lost. */
+  /** How many tasks have left it, finished or lost. */
   completed = 0;
-  /** Whether the pool has given up on it, so that whatever it runs is lost. */
-  isSevered = false;
-  /** Slots that it may still touch. */
-  readonly abandoned: PoolSlot[] = [];
-  readonly #memory: Region;
-  readonly #mailbox: PoolSlot[] = [];
-  #mailed = 0;
-  /** The count of parcels up to the last that withdrew shared buffers, until it has been read. */
-  #withdrawal: number | undefined = undefined;
+  #updates = 0;
+  #posted = 0;
 
-  constructor(id: number, memory: SharedArrayBuffer, thread: Thread) {
+  constructor(id: number, memory: Region, thread: Thread) {
     this.id = id;
     this.thread = thread;
     this.name = thread.name;
-    this.#memory = new Region(memory);
-    this.gate = new Gate(this.#memory.words);
-    this.outbox = new OutboxReader(this.#memory, thread);
+    this.memory = memory;
+    this.parker = new Parker(memory.words);
+    this.outbox = new OutboxReader(memory, thread);
   }
 
-  set rank(rank: number) {
-    Atomics.store(this.#memory.words, RANK, rank);
+  get updatesSeen(): number {
+    return Atomics.load(this.memory.words, UPDATES_SEEN);
   }
 
-  mailSlot(number: number): PoolSlot {
-    return this.#mailbox[number - RING_SLOTS];
+  /** How many updates the thread has yet to act on. */
+  get unseenUpdates(): number {
+    return this.#updates - this.updatesSeen & ID_MASK;
   }
 
-  /** The slot to fill next. There is one as long as the thread has room for a job. */
-  vacancy(): PoolSlot {
-    for (const slot of this.#mailbox) if (!slot.isHeld) return slot;
-    const slot = new PoolSlot(this.#memory, RING_SLOTS + this.#mailbox.length);
-    Atomics.store(this.#memory.words, MAILBOX_USED, this.#mailbox.push(slot));
+  setRank(rank: number): void {
+    if (Atomics.exchange(this.memory.words, RANK, rank) !== rank) this.update();
+  }
+
+  /** The own slot to fill next. There is one as long as the thread has room for a task. */
+  vacancy(): PoolSlot<Task> {
+    for (const slot of this.ownSlots) if (!slot.isHeld) return slot;
+    const slot = new PoolSlot<Task>(this.memory, RING_SLOTS + this.ownSlots.length);
+    Atomics.store(this.memory.words, OWN_SLOTS_USED, this.ownSlots.push(slot));
     return slot;
   }
 
-  /** Posts what the next task to be offered needs besides its slot. */
-  post(contents: Omit<Parcel, "ticket">, transfer: readonly object[]): void {
-    this.thread.post({ ticket: this.#mailed + 1 & ID_MASK, ...contents }, transfer);
-    Atomics.add(this.#memory.words, PARCELS_POSTED, 1);
+  /** Offers the slot that `vacancy` gave. The thread sees it at the next `update`. */
+  offer(slot: PoolSlot<Task>, ringPosition: number): void {
+    slot.ticket = this.#updates + 1 & ID_MASK;
+    slot.words[slot.base + COMES_AFTER] = ringPosition;
+    Atomics.store(slot.words, slot.base + STATE, slot.seen = readyState(slot.ticket));
   }
 
-  /** Shows the thread the slot that `vacancy` gave. */
-  offer(slot: PoolSlot): void {
-    this.#mailed = this.#mailed + 1 & ID_MASK;
-    Atomics.store(slot.words, slot.base + STATE, slot.seen = readyState(this.#mailed));
-    this.#signal(this.#mailed);
+  /** Posts a message, and gives its number. If the channel refuses it, this throws. */
+  post(message: Answer | BuffersToKeep, transfer?: readonly object[]): number {
+    this.thread.post(message, transfer);
+    Atomics.store(this.memory.words, MESSAGES_POSTED, this.#posted = this.#posted + 1 | 0);
+    this.update();
+    return this.#posted;
   }
 
-  /** Mails a parcel that has no slot. False if the channel refuses it. */
-  announce(change: SharedChange): boolean {
-    try {
-      this.post({ change }, []);
-    } catch {
-      return false;
-    }
-    if (change.withdrawn.length > 0) {
-      this.#withdrawal = Atomics.load(this.#memory.words, PARCELS_POSTED);
-    }
-    this.#signal(this.#mailed = this.#mailed + 1 & ID_MASK);
-    return true;
-  }
-
-  get hasReadWithdrawals(): boolean {
-    const read = Atomics.load(this.#memory.words, PARCELS_READ);
-    if ((read - (this.#withdrawal ?? read) | 0) >= 0) this.#withdrawal = undefined;
-    return this.#withdrawal === undefined;
+  /** Has the thread look at what has changed, before it claims anything that is offered later. */
+  update(): void {
+    if (this.#updates !== DISMISSED) this.#publish(this.#updates + 1 & ID_MASK);
   }
 
   /** Tells the thread to claim no more, and to end. */
   dismiss(): void {
-    this.#signal(DISMISSED);
+    this.#publish(DISMISSED);
   }
 
-  #signal(mailed: number): void {
-    Atomics.store(this.#memory.words, MAILED, mailed);
-    this.gate.wake();
+  #publish(updates: number): void {
+    Atomics.store(this.memory.words, UPDATES, this.#updates = updates);
+    this.parker.wake();
   }
 }

@@ -1,66 +1,66 @@
-import { NAPPING, PARKED, STARTING } from "./gate.ts";
-import { PARKS } from "./layout.ts";
+import type { Region } from "../codec/region.ts";
+import { IDLE, IDLE_WORDS, OFF_THE_RING, PARKS } from "./layout.ts";
+import { NAPPING, PARKED, STARTING } from "./parker.ts";
 import type { ThreadLink } from "./thread_link.ts";
 
 /**
- * Decides which threads to wake for the ring. While at least as many threads are awake as there are
- * jobs out, each unclaimed job has an awake thread with nothing else to do. Threads are woken in one
- * order, so a light load keeps to the first and the last can time out. gate.ts has the protocol.
+ * Lets threads claim from the ring, and decides which to wake for it. While at least as many are
+ * awake as there are tasks in slots, each unclaimed task has an awake thread with nothing else to do.
+ * Threads are woken in one order, so a light load keeps to the first and the last can time out.
+ * parker.ts has the protocol.
  */
 export class Waker {
-  /** The threads that may yet claim a job, in the order in which they are woken. */
-  readonly links: ThreadLink[] = [];
-  readonly #words: Int32Array;
-
+  readonly #memory: Region;
+  #links: readonly ThreadLink[] = [];
   #parks = 0;
   /** How many of the links have been looked at since a thread last parked, and how many are awake. */
   #looked = 0;
   #awake = 0;
 
-  constructor(poolWords: Int32Array) {
-    this.#words = poolWords;
+  constructor(poolMemory: Region) {
+    this.#memory = poolMemory;
   }
 
-  get threads(): number {
-    return this.links.length;
+  /** The threads that claim from the ring, in the order in which they are woken. */
+  get links(): readonly ThreadLink[] {
+    return this.#links;
   }
 
-  add(link: ThreadLink): void {
-    link.rank = this.links.push(link) - 1;
-  }
-
-  remove(link: ThreadLink): void {
-    const index = this.links.indexOf(link);
-    if (index < 0) return;
-    this.links.splice(index, 1);
-    for (let rank = index; rank < this.links.length; rank++) this.links[rank].rank = rank;
+  set links(links: readonly ThreadLink[]) {
+    const staying = new Set(links);
+    for (const link of this.#links.filter((link) => !staying.has(link))) {
+      link.setRank(OFF_THE_RING);
+      Atomics.store(this.#memory.words, IDLE + link.id % IDLE_WORDS, 0);
+    }
+    links.forEach((link, index) => link.setRank(index + 1));
+    this.#links = links;
     this.#looked = this.#awake = 0;
   }
 
-  /** Sees to it that `jobs` threads are awake, or all of them. Call it after the offer. */
-  cover(jobs: number): void {
-    const parks = Atomics.load(this.#words, PARKS);
+  /** Sees to it that `count` threads are awake, or all of them. Call it after the offer. */
+  keepAwake(count: number): void {
+    const parks = Atomics.load(this.#memory.words, PARKS);
     if (parks !== this.#parks) {
       this.#parks = parks;
       this.#looked = this.#awake = 0;
     }
-    while (this.#awake < jobs && this.#looked < this.links.length) {
-      const { gate } = this.links[this.#looked++];
-      const state = gate.load();
-      if (state === PARKED) gate.wakeFrom(PARKED);
+    while (this.#awake < count && this.#looked < this.#links.length) {
+      const { parker } = this.#links[this.#looked++];
+      const state = parker.load();
+      if (state === PARKED) parker.wakeFrom(PARKED);
       if (state !== STARTING) this.#awake++;
     }
   }
 
   /** Cuts short the naps of the first `count` threads. */
   endNaps(count: number): void {
-    for (let rank = 0; rank < count && rank < this.links.length; rank++) {
-      const { gate } = this.links[rank];
-      if (gate.load() === NAPPING) gate.wakeFrom(NAPPING);
+    for (let rank = 0; rank < count && rank < this.#links.length; rank++) {
+      const { parker } = this.#links[rank];
+      if (parker.load() === NAPPING) parker.wakeFrom(NAPPING);
     }
   }
 
   wakeAll(): void {
-    for (const { gate } of this.links) gate.wake();
+    for (const { parker } of this.#links) parker.wake();
   }
 }

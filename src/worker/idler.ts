@@ -57,14 +57,28 @@ export class Idler {
     this.#shortWaits = this.#spinner.waitsAreShort ? this.#shortWaits + 1 : 0;
   }
 
+  /** From 0. A thread that is off the ring is fed one task at a time, like the first. */
+  get #rank(): number {
+    return Math.max(this.#side.claimer.rank - 1, 0);
+  }
+
+  /** One processor is for the pool's own thread. */
+  get #hasProcessor(): boolean {
+    return this.#rank < this.#processors - 1;
+  }
+
+  /** Waits a moment for the pool to answer. False if it is time to park. */
+  spin(now: number): boolean {
+    this.#spinner.begin(now);
+    return this.#hasProcessor && this.#spinner.spin(SPIN_MS);
+  }
+
   /** Waits a little, after running that many `tasks`. False if it is time to park. */
   linger(now: number, tasks: number): boolean {
     this.#spinner.begin(now);
     const stoodBy = this.standsBy;
     this.standsBy = false;
-    // One processor is for the pool's own thread.
-    const hasProcessor = this.#side.rank < this.#processors - 1;
-    return (hasProcessor ? this.#spinner.spin(SPIN_MS) : this.#nap(now, tasks, stoodBy)) ||
+    return (this.#hasProcessor ? this.#spinner.spin(SPIN_MS) : this.#nap(now, tasks, stoodBy)) ||
       this.#doze();
   }
 
@@ -75,7 +89,7 @@ export class Idler {
     if (this.#napsLeft === 0) return false;
     this.#napsLeft--;
     const isWhole = this.#side.nap(
-      Math.min(NAP_MS * Math.max(this.#side.rank, 1), LONGEST_NAP_MS),
+      Math.min(NAP_MS * Math.max(this.#rank, 1), LONGEST_NAP_MS),
     );
     this.#lookForFlood(this.#clock.now());
     this.standsBy = this.#isFlooded && isWhole;
@@ -92,7 +106,7 @@ export class Idler {
   /** The last finding stands until there is enough to judge by. */
   #lookForFlood(now: number): void {
     // A thread too many for the processors helps only with tasks that block, and costs a wake-up each.
-    const isExtra = this.#side.rank >= this.#processors;
+    const isExtra = this.#rank >= this.#processors;
     const pace = isExtra ? Math.max(WAKING_MS / this.#processors, TINY_TASK_MS) : TINY_TASK_MS;
     const tasks = this.#side.claimed - this.#claimed | 0;
     const needed = (now - this.#lookedAt) / pace;

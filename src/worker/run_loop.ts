@@ -1,19 +1,23 @@
-import type { Clock } from "../base/clock.ts";
+import type { Clock, Timer } from "../base/clock.ts";
 import { setIdle, type TaskFunction } from "../call/current_task.ts";
 import type { Definition } from "../call/target.ts";
 import { idleContext, type TaskContext } from "../call/task_context.ts";
 import { loadFunction } from "../call/task_loader.ts";
 import type { ThreadInside } from "../thread/thread.ts";
+import type { Claim } from "../transport/claim.ts";
 import { NOT_IN_TABLE } from "../transport/function_table.ts";
+import { EXPIRES } from "../transport/layout.ts";
 import type { ThreadStart } from "../transport/messages.ts";
-import type { Claim, ThreadSide } from "../transport/thread_side.ts";
+import { ThreadSide } from "../transport/thread_side.ts";
 import { Idler } from "./idler.ts";
-import { TaskRun, type TaskThread } from "./task_run.ts";
+import { type TaskThread, ThreadRun } from "./thread_run.ts";
 
 /** How long the thread works before the timers and I/O that tasks left behind get a turn. */
 const SLICE_MS = 1;
 /** Reading the clock costs as much as a tiny task. */
 const TASKS_PER_READING = 16;
+/** How long a thread that has tasks leaves the next to an idle one, which may be kept by a timer. */
+const DEFER_MS = 20;
 
 interface Loaded {
   readonly id: number;
@@ -43,33 +47,29 @@ export class RunLoop implements TaskThread {
   readonly #idler: Idler;
   readonly #functions = new Map<number, Loaded>();
   #lastLoaded: Loaded | undefined;
-  #active = 0;
   #sinceIdle = 0;
   #sliceBegan = 0;
-  /** Whether the loop is on the stack, has a turn booked, or has ended: it needs no other call. */
-  #isClaimed = false;
-  /** Whether it has not waited since its last turn. */
+  /** Whether the loop is on the stack or has a turn booked, and so needs no other call. */
+  #isWorking = false;
+  /** Whether it has gone on ever since a turn that it booked. */
   #followsTurn = false;
   #isParked = false;
   #isStopped = false;
+  /** The position in the ring that it has left to an idle thread, and since when. */
+  #deferred = { position: NaN, since: 0 };
+  #deferTimer: Timer | undefined;
 
-  constructor(
-    inside: ThreadInside,
-    side: ThreadSide,
-    clock: Clock,
-    clockSkew: number,
-    ends: LoopEnds,
-  ) {
-    this.name = inside.name;
-    this.side = side;
-    this.idleContext = idleContext(inside.name);
-    this.#inside = inside;
+  constructor(inside: ThreadInside, clock: Clock, clockSkew: number, ends: LoopEnds) {
     this.#start = inside.data as ThreadStart;
+    this.name = inside.name;
+    this.side = new ThreadSide(this.#start, inside, clock, (id) => this.#find(id) !== undefined);
+    this.idleContext = idleContext(inside.name);
     this.isShared = this.#start.concurrency > 1;
+    this.#inside = inside;
     this.#clock = clock;
     this.#clockSkew = clockSkew;
     this.#ends = ends;
-    this.#idler = new Idler(side, clock, this.#start.processors);
+    this.#idler = new Idler(this.side, clock, this.#start.processors);
     setIdle(this.idleContext);
   }
 
@@ -77,11 +77,12 @@ export class RunLoop implements TaskThread {
   readonly resume = (): void => {
     const now = this.#clock.now();
     // A turn that was booked from an I/O event comes before any timer, so async tasks get another.
-    const owesTurn = !this.#followsTurn && this.#active > 0 && now - this.#sliceBegan > SLICE_MS;
+    const owesTurn = !this.#followsTurn && this.side.claimer.active > 0 &&
+      now - this.#sliceBegan > SLICE_MS;
     this.#followsTurn = true;
     this.#sliceBegan = now;
     if (owesTurn) return this.#clock.defer(this.resume);
-    this.#isClaimed = false;
+    this.#isWorking = false;
     this.#work();
   };
 
@@ -104,7 +105,6 @@ export class RunLoop implements TaskThread {
   }
 
   taskEnded(delivered: boolean): void {
-    this.#active--;
     if (delivered) return this.#work();
     this.stop();
     this.#ends.abandoned();
@@ -117,71 +117,111 @@ export class RunLoop implements TaskThread {
   };
 
   #work(): void {
-    if (this.#isClaimed) return;
-    this.#isClaimed = true;
+    if (this.#isWorking) return;
+    this.#isWorking = true;
     if (this.#isParked) this.side.unpark();
     this.#isParked = false;
     if (this.#workUntilWait()) this.#clock.defer(this.resume);
-    else this.#isClaimed = this.#followsTurn = false;
+    else this.#isWorking = this.#followsTurn = false;
   }
 
   /** True if there is more to do after a turn of the event loop. */
   #workUntilWait(): boolean {
     const { side } = this;
-    const { concurrency } = this.#start;
-    while (this.#active < concurrency && !this.#isStopped) {
+    const { claimer, inbox } = side;
+    while (!this.#isStopped) {
+      const { active } = claimer;
+      // Only the end of a task can give a full thread more to do, unless it waits for the pool.
+      if (active > 0 && !claimer.hasRoom && inbox.waiting.size === 0) break;
       const isReadingDue = this.#sinceIdle % TASKS_PER_READING === TASKS_PER_READING - 1;
       if (isReadingDue) this.#sinceIdle++;
       // An async task that waits on this thread must not wait for a whole batch of long tasks.
-      if ((isReadingDue || this.#active > 0) && this.#clock.now() - this.#sliceBegan > SLICE_MS) {
+      if ((isReadingDue || active > 0) && this.#clock.now() - this.#sliceBegan > SLICE_MS) {
         return true;
       }
-      const claim = this.#idler.standsBy ? undefined : side.claim();
+      const claim = this.#idler.standsBy ? undefined : side.claim(active > 0);
       if (claim !== undefined) {
-        const before = this.#active++;
         this.#sinceIdle++;
-        const loaded = this.#findLoaded(claim.functionId);
-        if (loaded === undefined) this.#loadAndRun(claim);
-        else new TaskRun(this, claim, loaded.definition).call(loaded.fn);
-        // An async task gets a turn before the next is claimed, which also lets other threads share.
-        if (this.#active > before && this.#active < concurrency) return true;
-      } else if (side.isDismissed) {
+        if (claim.isPreparing) side.gather(claim, () => this.#load(claim));
+        else this.#run(claim, this.#lastLoaded!);
+        while (inbox.answerNext());
+        // An async task gets a turn before the next is claimed.
+        if (claimer.active > active && claimer.hasRoom) return true;
+      } else if (inbox.answerNext()) continue;
+      else if (claimer.isDismissed) {
         this.stop();
         this.#ends.dismissed();
       } else {
         const now = this.#clock.now();
         if (now - this.#sliceBegan > SLICE_MS) return true;
-        const tasks = this.#sinceIdle;
-        this.#sinceIdle = 0;
-        if (this.#active === 0 && this.#idler.linger(now, tasks)) continue;
-        this.#isParked = side.park(this.#onWake);
-        if (this.#isParked) break;
+        if (this.#waits(now)) break;
       }
     }
     return false;
   }
 
-  #findLoaded(id: number): Loaded | undefined {
+  /** There is nothing to claim. True if the loop will be called again, and false to look again now. */
+  #waits(now: number): boolean {
+    const { claimer, inbox } = this.side;
+    if (claimer.hasDeferred) return this.#defers(now);
+    const tasks = this.#sinceIdle;
+    this.#sinceIdle = 0;
+    if (
+      claimer.active === 0
+        ? this.#idler.linger(now, tasks)
+        : inbox.waiting.size > 0 && this.#idler.spin(now)
+    ) {
+      return false;
+    }
+    return this.#isParked = this.side.park(this.#onWake);
+  }
+
+  #defers(now: number): boolean {
+    const { claimer } = this.side;
+    const { position } = claimer;
+    if (this.#deferred.position !== position) this.#deferred = { position, since: now };
+    if (now - this.#deferred.since > DEFER_MS) {
+      claimer.forgetIdle();
+      return false;
+    }
+    this.#deferTimer?.cancel();
+    this.#deferTimer = this.#clock.setTimer(() => this.#work(), 1, true);
+    return true;
+  }
+
+  #find(id: number): Loaded | undefined {
     if (this.#lastLoaded?.id !== id) this.#lastLoaded = this.#functions.get(id);
     return this.#lastLoaded;
   }
 
-  #loadAndRun(claim: Claim): void {
+  /** The pool may take the task back until its function has loaded, and the load then goes on. */
+  #load(claim: Claim): void {
     const id = claim.functionId;
-    const definition = this.side.definitionOf(claim);
-    const run = new TaskRun(this, claim, definition);
-    const call = (fn: TaskFunction): void => {
-      if (id !== NOT_IN_TABLE) this.#functions.set(id, { id, definition, fn });
-      // The pool has no use for the outcome, but the slot must be given back.
-      if (claim.isUnwanted) run.fail(undefined);
-      else run.call(fn);
+    const known = this.#find(id);
+    const definition = known?.definition ?? this.side.definitionOf(claim);
+    const onLoaded = (fn: TaskFunction): void => {
+      const loaded = known ?? { id, definition, fn };
+      if (id !== NOT_IN_TABLE) this.#functions.set(id, loaded);
+      if (this.side.claimer.start(claim)) this.#run(claim, loaded);
+      else this.#work();
     };
+    const onError = (error: unknown): void => {
+      if (this.side.claimer.start(claim)) new ThreadRun(this, claim, definition).fail(error);
+      else this.#work();
+    };
+    let fn: TaskFunction | Promise<TaskFunction>;
     try {
-      const loaded = loadFunction(definition);
-      if (typeof loaded === "function") call(loaded);
-      else loaded.then(call, (error) => run.fail(error));
+      fn = known?.fn ?? loadFunction(definition);
     } catch (error) {
-      run.fail(error);
+      return onError(error);
     }
+    if (typeof fn === "function") onLoaded(fn);
+    else fn.then(onLoaded, onError);
+  }
+
+  #run(claim: Claim, { definition, fn }: Loaded): void {
+    if ((claim.flags & EXPIRES) !== 0 && this.side.isOverdue(claim, this.poolTime())) {
+      this.taskEnded(this.side.finish(claim, true, undefined, 0));
+    } else new ThreadRun(this, claim, definition).call(fn);
   }
 }

@@ -10,7 +10,6 @@ import { explainFailure, loadFunction } from "../call/task_loader.ts";
 import type { ThreadInside } from "../thread/thread.ts";
 import type { PackedCall, ThreadStart } from "../transport/messages.ts";
 import { FATAL, TEARDOWN_FAILED } from "../transport/outbox.ts";
-import { ThreadSide } from "../transport/thread_side.ts";
 import { RunLoop } from "./run_loop.ts";
 
 /** How long a leaving thread waits for its writes. The pool kills one that takes a second. */
@@ -19,11 +18,11 @@ const LAST_WRITES_MS = 500;
 /** Serves a pool until it dismisses the thread. */
 export function runThread(inside: ThreadInside, clock: Clock = systemClock): void {
   const start = inside.data as ThreadStart;
-  const side = new ThreadSide(start, inside);
-  const loop = new RunLoop(inside, side, clock, clockOrigin() - start.clockOrigin, {
+  const loop = new RunLoop(inside, clock, clockOrigin() - start.clockOrigin, {
     dismissed: () => leave(start.teardown),
     abandoned: exit,
   });
+  const { side } = loop;
   let hasExited = false;
 
   function exit(): void {
@@ -53,7 +52,7 @@ export function runThread(inside: ThreadInside, clock: Clock = systemClock): voi
   }
 
   inside.onUncaught(die);
-  if (side.isDismissed) leave();
+  if (side.claimer.isDismissed) leave();
   else if (start.setup === undefined) open();
   else callOnce(start.setup, loop.idleContext).then(open).catch(die);
 }

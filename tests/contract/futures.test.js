@@ -11,7 +11,7 @@ import {
 } from "@threadpool/executor";
 import { arrivals, newLatch } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
-import { runtime, test } from "../support/test.js";
+import { test } from "../support/test.js";
 import { failureOf, hold, jobs, MONTH, recordReports, sharedPool as pool } from "./support.js";
 
 const statusOf = ({ state, isDone, isCancelled }) => [state, isDone, isCancelled];
@@ -34,7 +34,7 @@ test("a Future is accepted wherever a promise is", async () => {
 test("util.callbackify accepts a Future", async () => {
   const square = callbackify((n) => pool.submit(jobs.square(n)));
   assert.equal(await new Promise((resolve) => square(2, (_, result) => resolve(result))), 4);
-}, { skip: runtime === "deno" && "Deno's callbackify takes only native promises" });
+});
 
 test("a Future that was not awaited is refused as an argument, as a promise is", () => {
   for (const pending of [Promise.resolve(4), pool.submit(jobs.square(2))]) {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { ArrayBlockingQueue, ThreadDeathError } from "../../mod.ts";
+import { ATTACH_BYTES } from "../../src/codec/format.ts";
 import { test } from "../support/test.js";
 import { Rig } from "./rig.js";
 
@@ -25,7 +26,7 @@ test("each task whose transferred memory died with a thread fails with that deat
   rig.pool.prestartCoreThread();
   rig.threads[0].boot();
   await rig.clock.turn();
-  const futures = [new ArrayBuffer(8), new ArrayBuffer(8)]
+  const futures = [new ArrayBuffer(ATTACH_BYTES), new ArrayBuffer(ATTACH_BYTES)]
     .map((buffer) => rig.submit({ transfer: [buffer] }, buffer));
   rig.threads[0].exit({ exitCode: 1 });
   await rig.clock.turn();

@@ -40,12 +40,14 @@ const HANDLERS = {
   callerRuns: () => new CallerRunsPolicy(),
   waits: () => (future, pool) => pool.enqueue(future).catch(() => {}),
 };
+const SHARED = new SharedArrayBuffer(16);
 /** One for each way that arguments travel. */
 const CARGO = {
   slot: () => "",
   arena: () => "a".repeat(500),
   attached: () => new SharedArrayBuffer(8),
-  parcel: () => new Uint8Array(ATTACH_BYTES),
+  repeated: () => SHARED,
+  moved: () => new Uint8Array(ATTACH_BYTES),
 };
 
 const oneOf = fc.constantFrom;
@@ -86,6 +88,7 @@ const operations = fc.array(
       [16, "step", { index }],
       [6, "stepAll"],
       [18, "end", { index, succeeds: rarely(true, false) }],
+      [2, "slowLoads", { index }],
       [3, "die", { index }],
       [10, "turn"],
       [6, "advance", { ms: oneOf(1, 10, 25, 60, 1100) }],
@@ -230,6 +233,12 @@ class Trial {
     pick(this.#rig.factory.alive, index)?.exit({ exitCode: 1 });
   }
 
+  /** Has a thread hold the tasks that it claims, uncalled, until the next rest. */
+  slowLoads({ index }) {
+    const thread = pick(this.#rig.factory.alive, index);
+    if (thread !== undefined) thread.loads = true;
+  }
+
   turn() {
     return this.#rig.clock.turn();
   }
@@ -242,14 +251,21 @@ class Trial {
   async rest() {
     const { factory, clock } = this.#rig;
     const pool = this.#pool;
+    for (const thread of factory.alive) thread.endLoads();
     await this.#rig.advance(BATCH_MS);
     const isDue = (future) => (future.getDelay?.() ?? 0) < -BATCH_MS || !("getDelay" in future);
     const waits = [...pool.queue].some(isDue) || pool.activeCount > factory.runs.length;
     if (waits && pool.poolSize <= pool.maximumPoolSize) {
       const { concurrencyPerThread, maxTasksPerThread } = this.#config;
       const startsOn = (thread) => factory.started.filter((run) => run.thread === thread).length;
+      // A thread that has used up its tasks makes way for a new one, as far as the maximum allows.
+      const mayGrow = pool.poolSize < pool.maximumPoolSize &&
+        factory.alive.every((thread) =>
+          startsOn(thread) >= maxTasksPerThread && thread.runs.length < concurrencyPerThread
+        );
       const free = factory.alive.filter((thread) =>
-        thread.runs.length < concurrencyPerThread && startsOn(thread) < maxTasksPerThread
+        thread.runs.length < concurrencyPerThread &&
+        (mayGrow || startsOn(thread) < maxTasksPerThread)
       );
       assert.deepEqual(free.map(({ name }) => name), [], "no task waits while a thread is free");
     }
@@ -316,6 +332,7 @@ class Trial {
       while (rig.factory.runs.length > 0) this.end({ index: 0, succeeds: true });
     }
     assert.deepEqual(this.#tasks.filter(isOwed).map(({ id }) => id), [], "every Future settles");
+    for (const thread of rig.factory.alive) thread.endLoads();
     this.#pool.shutdown();
     for (let round = 0; round < 20 && !this.#pool.isTerminated; round++) {
       await rig.advance(20);

@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
-import { ATTACH_BYTES, LARGEST_BLOCK_BYTES } from "../../src/codec/format.ts";
-import { MOST_BYTES, MOST_ENTRIES, UNUSED_MS } from "../../src/transport/shared_table.ts";
+import { ATTACH_BYTES } from "../../src/codec/format.ts";
+import {
+  KEEP_MS,
+  MOST_KEPT,
+  MOST_KEPT_BYTES,
+  REPOST_MS,
+} from "../../src/transport/shared_buffers.ts";
 import { test } from "../support/test.js";
 import { range, Rig, runAhead } from "./rig.js";
 
@@ -15,12 +20,13 @@ async function repeat(rig, ...args) {
   }
 }
 
-/** Whether a thread can run three tasks with these arguments with no turn for the pool. */
-async function goesByRing(rig, ...args) {
-  for (let count = 0; count < 3; count++) rig.submit(undefined, ...args);
-  const count = runAhead(rig.factory.alive[0]);
+/** Whether a thread can run a queued task with these arguments with no turn for the pool. */
+async function runsUnaided(rig, ...args) {
+  rig.submitMany(rig.pool.poolSize);
+  rig.submit(undefined, ...args);
+  const count = runAhead(rig.factory.alive.at(-1));
   await rig.finishAll();
-  return count === 3;
+  return count === rig.pool.poolSize + 1;
 }
 
 async function openRig(corePoolSize) {
@@ -30,13 +36,35 @@ async function openRig(corePoolSize) {
   return rig;
 }
 
+/** The buffers that a thread is sent to keep from now on. */
+function watchPosts(thread) {
+  const post = thread.post.bind(thread);
+  const posted = [];
+  thread.post = (message, transfer) => {
+    posted.push(...message.buffers ?? []);
+    post(message, transfer);
+  };
+  return posted;
+}
+
+const lastSize = (rig) => rig.factory.started.at(-1).args[1].byteLength;
+
 test("tasks that repeat a shared buffer go on while the pool's thread is busy", async () => {
   const rig = await openRig(1);
   const words = new Int32Array(bufferOf(8));
-  assert.equal(await goesByRing(rig, words), false);
-  assert.equal(await goesByRing(rig, words), true);
+  assert.equal(await runsUnaided(rig, words), false);
+  assert.equal(await runsUnaided(rig, words), true);
   Atomics.store(words, 1, 42);
   assert.equal(rig.factory.started.at(-1).args[1][1], 42);
+  await rig.end();
+});
+
+test("they do so on a thread that has never run one of them", async () => {
+  const rig = await openRig(2);
+  const buffer = bufferOf(12);
+  await repeat(rig, buffer);
+  assert(rig.factory.started.every((run) => run.thread === rig.threads[0]));
+  assert.equal(await runsUnaided(rig, buffer), true);
   await rig.end();
 });
 
@@ -53,7 +81,7 @@ test("each task gets its own buffers, in its own order, among other attachments"
   }
 });
 
-test("a thread that starts later has the buffers of tasks that are already in the ring", async () => {
+test("a thread that starts later gets the buffers of tasks that are already in the ring", async () => {
   const rig = await openRig(1);
   const buffer = bufferOf(12);
   await repeat(rig, buffer);
@@ -61,20 +89,18 @@ test("a thread that starts later has the buffers of tasks that are already in th
   rig.threads[0].exit();
   await rig.finishAll();
   assert.equal(future.state, "SUCCESS");
-  const { thread, args } = rig.factory.started.at(-1);
-  assert.deepEqual([thread.name, args[1].byteLength], ["rig-thread-2", 12]);
+  assert.deepEqual([rig.factory.started.at(-1).thread.name, lastSize(rig)], ["rig-thread-2", 12]);
 });
 
-test("an unused buffer is withdrawn, and its id serves another", async () => {
+test("a buffer is posted once while it is in use, and again once a thread may have dropped it", async () => {
   const rig = await openRig(1);
-  const [first, second] = [bufferOf(4), bufferOf(8)];
-  await repeat(rig, first);
-  await rig.advance(2 * UNUSED_MS);
-  await repeat(rig, second);
-  assert.equal(await goesByRing(rig, second), true);
-  assert.equal(rig.factory.started.at(-1).args[1].byteLength, 8);
-  assert.equal(await goesByRing(rig, first), false);
-  assert.equal(rig.factory.started.at(-1).args[1].byteLength, 4);
+  const posted = watchPosts(rig.threads[0]);
+  const buffer = bufferOf(4);
+  for (const _ of range(0, 3)) await repeat(rig, buffer);
+  assert.equal(posted.length, 1);
+  await rig.advance(KEEP_MS + REPOST_MS);
+  assert.equal(await runsUnaided(rig, buffer), true);
+  assert.equal(posted.length, 2);
   await rig.end();
 });
 
@@ -84,30 +110,10 @@ test("a buffer stays for as long as a task that holds it waits in the ring", asy
   await repeat(rig, buffer);
   rig.submit();
   rig.submit(undefined, buffer);
-  await rig.advance(5 * UNUSED_MS);
-  await rig.end();
-  assert.equal(rig.factory.started.at(-1).args[1].byteLength, 12);
-});
-
-test("it stays too when a later task that holds it does not fit the ring", async () => {
-  const rig = await openRig(1);
-  const buffer = bufferOf(12);
-  await repeat(rig, buffer);
-  rig.submit();
-  rig.submit(undefined, buffer);
-  rig.submit(undefined, buffer, new Array(LARGEST_BLOCK_BYTES / 8).fill(0.5));
-  await rig.advance(5 * UNUSED_MS);
-  await rig.end();
-  assert.deepEqual(rig.factory.started.slice(-2).map(({ args }) => args[1].byteLength), [12, 12]);
-});
-
-test("a buffer whose last task was cancelled is withdrawn from an idle pool", async () => {
-  const rig = await openRig(1);
-  const buffer = bufferOf(12);
-  await repeat(rig, buffer);
-  rig.submit(undefined, buffer).cancel();
-  await rig.advance(2 * UNUSED_MS);
-  assert.equal(await goesByRing(rig, buffer), false);
+  await rig.advance(5 * KEEP_MS);
+  rig.factory.runs[0].finish();
+  assert.equal(runAhead(rig.threads[0]), 1);
+  assert.equal(lastSize(rig), 12);
   await rig.end();
 });
 
@@ -115,43 +121,37 @@ test("a thread in a long task is not sent ever more buffers", async () => {
   const rig = await openRig(2);
   rig.submit();
   await rig.settle();
-  const { thread } = rig.run(0);
-  const post = thread.post.bind(thread);
-  const changes = [];
-  thread.post = (message) => (changes.push(message.change), post(message));
-  for (let lap = 0; lap < 5; lap++) {
-    const buffer = bufferOf(MOST_BYTES);
-    for (let count = 0; count < 3; count++) {
-      rig.submit(undefined, buffer);
-      await rig.finish(rig.futures.length - 1);
-    }
-    await rig.advance(2 * UNUSED_MS);
+  const posted = watchPosts(rig.run(0).thread);
+  for (let count = 0; count < 300; count++) {
+    if (count % 3 === 0) rig.buffer = bufferOf(4);
+    rig.submit(undefined, rig.buffer);
+    await rig.finish(rig.futures.length - 1);
   }
-  assert.equal(changes.flatMap((change) => change.added).length, 1);
-  assert.equal(changes.flatMap((change) => change.withdrawn).length, 1);
+  assert(posted.length > 0 && posted.length < 20, `${posted.length} were posted`);
   await rig.end();
 });
 
-test("buffers beyond the table's limits still arrive, by mail", async () => {
-  const rig = await openRig(1);
-  const huge = bufferOf(MOST_BYTES + 8);
-  await repeat(rig, huge);
-  assert.equal(await goesByRing(rig, huge), false);
-  const buffers = range(0, MOST_ENTRIES + 1).map(() => bufferOf(4));
-  for (const buffer of buffers) await repeat(rig, buffer);
-  assert.equal(await goesByRing(rig, buffers.at(-2)), true);
-  assert.equal(await goesByRing(rig, buffers.at(-1)), false);
-  await rig.end();
-  assert.doesNotMatch(rig.states, /[^S]/);
-});
+for (
+  const [limit, others] of [
+    ["number", () => range(0, MOST_KEPT).map(() => bufferOf(4))],
+    ["size", () => [bufferOf(MOST_KEPT_BYTES), bufferOf(4)]],
+  ]
+) {
+  test(`a buffer that a thread has dropped at its limit on their ${limit} still arrives`, async () => {
+    const rig = await openRig(1);
+    const first = bufferOf(12);
+    for (const buffer of [first, ...others()]) await repeat(rig, buffer);
+    assert.equal(await runsUnaided(rig, first), false);
+    assert.equal(lastSize(rig), 12);
+    await rig.end();
+    assert.doesNotMatch(rig.states, /[^S]/);
+  });
+}
 
-test("a buffer that one thread's channel refuses goes on being mailed", async () => {
+test("a buffer that one thread's channel refuses still reaches the others", async () => {
   const rig = await openRig(2);
   rig.threads[1].post = () => assert.fail("Refused");
-  const buffer = bufferOf(4);
-  await repeat(rig, buffer);
-  delete rig.threads[1].post;
-  assert.equal(await goesByRing(rig, buffer), false);
+  await repeat(rig, bufferOf(4));
   await rig.end();
-  assert.doesNotMatch(rig.states, /[^S]/);
+  assert.equal(rig.states, "SSS");
 });

@@ -78,7 +78,7 @@ poolTest(
 );
 
 poolTest(
-  "an interrupt ends a task whose module never loads",
+  "an interrupt frees the place of a task whose module never loads, and keeps its thread",
   (own) =>
     withModules(async (module) => {
       const jobs = module(
@@ -94,7 +94,7 @@ poolTest(
       const waiting = pool.submit(tasks.threadName());
       await arrived(latch);
       stuck.cancel(true);
-      assert.equal(await waiting, "thread-2");
+      assert.equal(await waiting, "thread-1");
       assert.equal(arrivals(latch), 1);
     }),
 );

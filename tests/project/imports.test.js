@@ -12,11 +12,11 @@ const BELOW = {
   future: ["call", "codec", "base"],
   queue: ["future", "base"],
   thread: ["codec", "base"],
-  transport: ["future", "call", "codec", "base"],
+  transport: ["call", "codec", "base"],
   worker: ["transport", "thread", "call", "codec", "base"],
-  pool: ["service", "queue", "transport", "thread", "future", "call", "codec", "base"],
+  pool: ["queue", "transport", "thread", "future", "call", "codec", "base"],
   service: ["pool", "queue", "thread", "future", "call", "codec", "base"],
-  integrations: ["service", "pool", "queue", "future", "call", "codec", "base"],
+  integrations: ["service", "pool", "future", "call", "codec", "base"],
 };
 
 const ENTRY = "src/worker/entry.ts";
@@ -43,9 +43,11 @@ const layerOf = (path) => path.split("/")[1];
 const loadedBy = (path) =>
   imports.filter(({ from, isValue }) => from === path && isValue).map(({ to }) => to);
 
-function reachedFrom(...paths) {
+const namedBy = (path) => imports.filter(({ from }) => from === path).map(({ to }) => to);
+
+function reachedFrom(paths, follow) {
   const reached = new Set(paths);
-  for (const path of reached) for (const next of loadedBy(path)) reached.add(next);
+  for (const path of reached) for (const next of follow(path)) reached.add(next);
   return reached;
 }
 
@@ -59,8 +61,13 @@ test("imports point one way", () => {
   assert.deepEqual(wrong, []);
 });
 
-test("no module loads itself through others", () => {
-  assert.deepEqual(sources.filter((path) => reachedFrom(...loadedBy(path)).has(path)), []);
+test("no module is on a cycle of imports, of types either", () => {
+  assert.deepEqual(sources.filter((path) => reachedFrom(namedBy(path), namedBy).has(path)), []);
+});
+
+test("only the ledger writes where a job is", () => {
+  const writers = sources.filter((path) => /\.entry [|&]?= /.test(codeOf(path)));
+  assert.deepEqual(writers, ["src/pool/ledger.ts"]);
 });
 
 test("every module is imported, or is an entry", () => {
@@ -69,7 +76,10 @@ test("every module is imported, or is an entry", () => {
 });
 
 test("a thread loads no thread factory", () => {
-  assert.deepEqual([...reachedFrom(ENTRY)].filter((path) => path.includes("factory")), []);
+  assert.deepEqual(
+    [...reachedFrom([ENTRY], loadedBy)].filter((path) => path.includes("factory")),
+    [],
+  );
 });
 
 test("the library imports only itself and the runtime's modules", () => {

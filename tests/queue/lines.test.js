@@ -53,17 +53,6 @@ test("a FifoLine keeps its order and its cursor through any rebuild", () => {
   fc.assert(property, SETTINGS);
 });
 
-test("a FifoLine puts a job back at its head, even if taking it caused a rebuild", () => {
-  const line = new FifoLine();
-  const jobs = Array.from({ length: 20_000 }, () => ({ position: 0 }));
-  for (const job of jobs) line.add(job);
-  for (const job of jobs) {
-    line.putBack(line.take());
-    assert(line.take() === job);
-  }
-  assert.equal(line.size, 0);
-});
-
 test("a Backlog behaves as an array does", () => {
   const property = fc.property(bursts("push", "shift"), (operations) => {
     const backlog = new Backlog();

@@ -28,7 +28,7 @@ const operations = fc.array(
 const tie = () => 0;
 const highestFirst = (a, b) => b.priority - a.priority;
 const lowestFirst = (a, b) => a.priority - b.priority;
-const dueAt = (task) => jobOf(task).extras.dueAt;
+const dueAt = (task) => jobOf(task).timing.dueAt;
 
 /** The model of each queue is an array under a stable sort. */
 const KINDS = {
@@ -65,8 +65,8 @@ for (const [kind, { make, order, fixedCapacity, delays }] of Object.entries(KIND
         if (op === "offer") {
           const task = newTask(priority);
           made.push(task);
-          jobOf(task).owner = { clock };
-          if (delays) jobOf(task).extras.dueAt = clock.now() + amount;
+          jobOf(task).giveTo({ clock });
+          if (delays) jobOf(task).delayUntil(clock, clock.now() + amount);
           const fits = model.length < capacity;
           assert.equal(queue.offer(task), fits);
           if (fits) model = [...model, task].sort(order);

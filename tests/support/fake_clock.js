@@ -21,6 +21,9 @@ export class FakeClock {
     this.#deferred.push(callback);
   }
 
+  /** No other thread could end the wait. */
+  wait() {}
+
   /** Whether a timer would keep the process alive. */
   get holdsProcess() {
     return [...this.#timers].some((timer) => timer.holds);

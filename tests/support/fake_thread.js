@@ -2,13 +2,14 @@
 //
 //   "starting" --boot--> "ready" --leave--> "leaving"        any --exit, crash--> "ended"
 //
-// Rings and exits reach the pool on the fake clock's next turn, as they would from an event loop.
+// Wake-ups and exits reach the pool on the fake clock's next turn, as they would from an event loop.
 
 import assert from "node:assert/strict";
 import { encode, encodeThrown } from "../../src/codec/encode.ts";
 import { openEnvelope, TIMED } from "../../src/call/task_flags.ts";
-import { Gate, PARKED } from "../../src/transport/gate.ts";
-import { ENDED, FATAL, PROGRESS, STARTED } from "../../src/transport/outbox.ts";
+import { EXPIRES } from "../../src/transport/layout.ts";
+import { FATAL, PROGRESS, STARTED, YIELDED } from "../../src/transport/outbox.ts";
+import { OCCUPIED, PARKED, Parker } from "../../src/transport/parker.ts";
 import { ThreadSide } from "../../src/transport/thread_side.ts";
 
 /** A task that a fake thread has claimed. Its function is never called: the test gives its outcome. */
@@ -26,8 +27,7 @@ class FakeRun {
     this.args = side.readArguments(claim);
     this.context = openEnvelope(this.args, claim.flags).context;
     this.startedAt = clock.now();
-    this.#sendTime(STARTED);
-    if ((claim.flags & TIMED) !== 0) side.ring(claim);
+    if ((claim.flags & TIMED) !== 0) this.#send(STARTED, clock.now());
   }
 
   get isInterrupted() {
@@ -35,8 +35,12 @@ class FakeRun {
   }
 
   progress(value) {
-    this.#side.send(this.#claim, PROGRESS, 0, encode(value, "the progress", this.name));
-    this.#side.ring(this.#claim);
+    this.#send(PROGRESS, 0, encode(value, "the progress", this.name));
+  }
+
+  /** Yields a value of a stream, whatever its credit. */
+  emit(value) {
+    this.#send(YIELDED, 1, encode(value, "a value", this.name));
   }
 
   /** Returns from the task. False if the pool had given up on it. */
@@ -53,15 +57,15 @@ class FakeRun {
     const { thread } = this;
     assert(thread.runs.includes(this), "the task has already left its thread");
     thread.runs = thread.runs.filter((run) => run !== this);
-    this.#sendTime(ENDED);
     this.#side.unpark();
-    const isDelivered = this.#side.finish(this.#claim, failed, packet);
+    const isDelivered = this.#side.finish(this.#claim, failed, packet, this.#clock.now());
     if (!isDelivered) thread.exit();
     return isDelivered;
   }
 
-  #sendTime(kind) {
-    if ((this.#claim.flags & TIMED) !== 0) this.#side.send(this.#claim, kind, this.#clock.now());
+  #send(kind, detail, packet) {
+    this.#side.send(this.#claim, kind, detail, packet);
+    this.#side.wakePool(this.#claim);
   }
 }
 
@@ -74,10 +78,13 @@ export class FakeThread {
   isStoppable = true;
   /** The tasks that it is running. */
   runs = [];
+  /** While this is set, each task that it claims waits in `loading` until `endLoads`. */
+  loads = false;
+  loading = [];
   #factory;
   #clock;
   #side;
-  #gate;
+  #parker;
   #toThread = [];
   #toPool = [];
 
@@ -86,12 +93,17 @@ export class FakeThread {
     this.request = request;
     this.#factory = factory;
     this.#clock = clock;
-    this.#gate = new Gate(new Int32Array(request.data.threadMemory));
-    this.#side = new ThreadSide(request.data, {
-      post: (message, transfer) => this.#toPool.push(clone(message, transfer)),
-      receive: () => this.#toThread.shift(),
-      ring: () => clock.defer(() => request.onRing()),
-    });
+    this.#parker = new Parker(new Int32Array(request.data.threadMemory));
+    this.#side = new ThreadSide(
+      request.data,
+      {
+        post: (message, transfer) => this.#toPool.push(clone(message, transfer)),
+        receive: () => this.#toThread.shift(),
+        ring: () => clock.defer(() => request.onRing()),
+      },
+      clock,
+      () => !this.loads,
+    );
   }
 
   post(message, transfer) {
@@ -107,12 +119,12 @@ export class FakeThread {
   }
 
   get isDismissed() {
-    return this.#side.isDismissed;
+    return this.#side.claimer.isDismissed;
   }
 
   /** Whether it sleeps until the pool wakes it. */
   get isParked() {
-    return this.#gate.load() === PARKED;
+    return [PARKED, OCCUPIED].includes(this.#parker.load());
   }
 
   get hasRoom() {
@@ -127,16 +139,43 @@ export class FakeThread {
     return this;
   }
 
-  /** Starts the next task, if there is one for this thread. */
+  /** Starts the next task, if there is one that this thread can start without waiting for the pool. */
   claim() {
     assert(this.hasRoom, `${this.name} cannot claim a task now`);
-    this.#side.unpark();
-    const claim = this.#side.claim();
-    if (claim === undefined) return undefined;
-    const run = new FakeRun(this, this.#side, claim, this.#clock);
+    const count = this.#factory.started.length;
+    this.#work();
+    return this.#factory.started[count];
+  }
+
+  /** Claims a task or takes an answer, and returns whether there was either. */
+  #work() {
+    const side = this.#side;
+    side.unpark();
+    const claim = side.claim();
+    if (claim?.isPreparing) side.gather(claim, () => this.#load(claim));
+    else if (claim !== undefined) this.#run(claim);
+    return side.inbox.answerNext() || claim !== undefined;
+  }
+
+  #load(claim) {
+    if (this.loads) this.loading.push(claim);
+    else if (this.#side.claimer.start(claim)) this.#run(claim);
+  }
+
+  endLoads() {
+    this.loads = false;
+    if (this.loading.length > 0) this.#side.unpark();
+    for (const claim of this.loading.splice(0)) this.#load(claim);
+  }
+
+  #run(claim) {
+    const side = this.#side;
+    if ((claim.flags & EXPIRES) !== 0 && side.isOverdue(claim, this.#clock.now())) {
+      return side.finish(claim, true, undefined, 0);
+    }
+    const run = new FakeRun(this, side, claim, this.#clock);
     this.runs.push(run);
     this.#factory.started.push(run);
-    return run;
   }
 
   /** Sees its dismissal, and begins its `threadTeardown`. */
@@ -169,16 +208,11 @@ export class FakeThread {
     if (this.state === "leaving" || this.wasTerminated && this.isStoppable) this.exit();
     else if (this.state === "starting") this.isDismissed ? this.leave() : this.boot();
     else if (!this.hasRoom || this.isParked) return false;
-    else if (this.claim() === undefined) {
+    else if (!this.#work()) {
       if (this.isDismissed) this.leave();
-      else this.#park();
+      else this.#side.park(() => {});
     }
     return true;
-  }
-
-  #park() {
-    this.#gate.announceParking(new Int32Array(this.request.data.poolMemory));
-    if (this.#side.mayHaveWork()) this.#side.unpark();
   }
 }
 

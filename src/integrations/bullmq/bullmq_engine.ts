@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { reportTo } from "../../pool/report_to.ts";
+import { reportTo } from "../../future/failure_reports.ts";
+import { Ledger } from "../../pool/ledger.ts";
 import { DRAINED, type Engine, refuseAfterShutdown } from "../../pool/engine.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TERMINATED } from "../../pool/lifecycle.ts";
 import type { UncaughtExceptionHandler } from "../../pool/pool_options.ts";
 import { type Clock, systemClock, type Timer } from "../../base/clock.ts";
-import type { FutureTask } from "../../future/future_task.ts";
-import { ACCEPTED, cancelAll, type Job, PENDING, QUEUED } from "../../future/job.ts";
+import { futureOf } from "../../future/future_task.ts";
+import { cancelAll, type Job, type JobOwner, PENDING } from "../../future/job.ts";
 import { obeySignal } from "../../future/job_signals.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { FORMAT_VERSION } from "./job_format.ts";
@@ -28,7 +29,7 @@ export interface EngineSettings {
 }
 
 /** Hands jobs to a BullMQ queue, and takes each out of it again when its Future has settled. */
-export class BullMQEngine implements Engine {
+export class BullMQEngine implements Engine, JobOwner {
   readonly clock: Clock = systemClock;
   readonly lifecycle: Lifecycle = new Lifecycle(systemClock);
   /** The workers' number is unknown. This only gives `map` a window to grow from. */
@@ -36,13 +37,14 @@ export class BullMQEngine implements Engine {
   readonly #settings: EngineSettings;
   readonly #sender: JobSender;
   readonly #reader: OutcomeReader;
+  readonly #ledger = new Ledger();
+  readonly #ticketOf = new Map<Job, Ticket>();
   readonly #tickets = new Map<string, Ticket>();
   /** Tickets whose jobs are being removed, and those whose removal must be tried again. */
   readonly #removing = new Set<Ticket>();
   readonly #stuck = new Set<Ticket>();
   readonly #idPrefix = `${randomUUID()}-`;
   #submitted = 0;
-  #pending = 0;
   #sweepTimer: Timer | undefined;
   #cleanupTimer: Timer | undefined;
   #isSweeping = false;
@@ -70,18 +72,14 @@ export class BullMQEngine implements Engine {
     obeySignal(job);
     if (job.state !== PENDING) return;
     const ticket = new Ticket(this.#idPrefix + ++this.#submitted, job, request);
-    job.owner = this;
-    job.carrier = ticket;
-    job.place = QUEUED;
-    job.flags |= ACCEPTED;
-    this.#pending++;
+    job.giveTo(this);
+    this.#ledger.admitting(job);
+    this.#ledger.assign(job);
+    this.#ticketOf.set(job, ticket);
     this.#tickets.set(ticket.id, ticket);
     const delay = ownDelays.get(job) ?? defaults?.delay ?? 0;
-    if (delay > 0) job.extend().dueAt = this.clock.now() + delay;
-    if (job.extras !== undefined) {
-      job.extras.dueAt ??= this.clock.now();
-      job.startWaiting();
-    }
+    if (delay > 0) job.delayUntil(this.clock, this.clock.now() + delay);
+    job.startWaiting();
     this.#sender.send(ticket);
     this.#sweepTimer ??= this.clock.setTimer(this.#tick, SWEEP_MS, true);
   }
@@ -92,25 +90,31 @@ export class BullMQEngine implements Engine {
     return true;
   }
 
-  count(): void {
-    this.#pending--;
+  settled(job: Job, interrupt: boolean | undefined): void {
+    const ticket = this.#ticketOf.get(job)!;
+    this.#ledger.settle(job);
+    this.#ledger.remove(job);
+    this.#ticketOf.delete(job);
     this.#tryTerminate();
-  }
-
-  release(job: Job, interrupt: boolean): void {
-    const ticket = job.carrier as Ticket;
+    if (interrupt === undefined) return;
     ticket.interrupts = interrupt;
     if (ticket.stage === UNSENT) this.#forget(ticket);
     else if (ticket.stage === STORED) void this.#remove(ticket);
   }
 
+  /** Settling it takes it off the server, or has its worker end it. */
+  holdBack(job: Job): boolean {
+    return !this.#ticketOf.get(job)!.hasStarted;
+  }
+
   /** Only the server can say that a job has not started, and it cannot be asked synchronously. */
-  surrender(): boolean {
+  lend(): boolean {
     return false;
   }
 
-  report(error: unknown, threadName: string | undefined, task?: FutureTask): void {
-    reportTo(this.#settings.onUncaught, error, threadName, task);
+  report(error: unknown, job?: Job, isUnread?: boolean): void {
+    const details = { threadName: undefined, task: job && futureOf(job) };
+    reportTo(this.#settings.onUncaught, error, details, isUnread);
   }
 
   shutdown(): void {
@@ -180,7 +184,7 @@ export class BullMQEngine implements Engine {
 
   #tryTerminate(): void {
     const { state } = this.lifecycle;
-    if (state === RUNNING || state === TERMINATED || this.#pending > 0) return;
+    if (state === RUNNING || state === TERMINATED || !this.#ledger.isEmpty) return;
     if (this.#tickets.size === 0) this.#terminate();
     else this.#cleanupTimer ??= this.clock.setTimer(() => this.#terminate(), CLEANUP_MS, true);
   }
@@ -189,6 +193,6 @@ export class BullMQEngine implements Engine {
     this.#sweepTimer?.cancel();
     this.#cleanupTimer?.cancel();
     this.#reader.stopListening();
-    this.lifecycle.advance(TERMINATED);
+    this.lifecycle.terminate();
   }
 }

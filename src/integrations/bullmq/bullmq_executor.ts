@@ -1,10 +1,9 @@
-import { AbstractExecutorService, isUnclaimed } from "../../service/abstract_executor_service.ts";
+import { AbstractExecutorService } from "../../service/abstract_executor_service.ts";
 import type { UncaughtExceptionHandler } from "../../pool/pool_options.ts";
 import type { Task } from "../../call/callable.ts";
 import { SUBMIT_OPTIONS } from "../../base/option_names.ts";
 import { logFailure } from "../../future/failure_reports.ts";
 import { type Future, FutureTask, jobOf } from "../../future/future_task.ts";
-import { UNATTENDED } from "../../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../../future/submit_options.ts";
 import { TimeUnit } from "../../base/time_unit.ts";
 import { checkNumber, checkOptional, checkOptionNames, wrongType } from "../../base/validate.ts";
@@ -69,7 +68,7 @@ export class BullMQExecutor extends AbstractExecutorService {
   /** As a pool's `execute`, with `delay`. */
   override execute(task: Task | FutureTask, options?: BullMQSubmitOptions): void {
     const [delayed, rest] = takeDelay(task, options, "execute()");
-    if (delayed !== task) jobOf(delayed as FutureTask).flags |= UNATTENDED;
+    if (delayed !== task) jobOf(delayed as FutureTask).leaveUnattended();
     super.execute(delayed, rest);
   }
 
@@ -94,7 +93,7 @@ function takeDelay<T>(
   if (delay === undefined) return [task, rest];
   checkNumber(delay, "delay", "a finite number of milliseconds, 0 or more", isSpan);
   const future = task instanceof FutureTask ? task as FutureTask<T> : new FutureTask(task);
-  if (isUnclaimed(jobOf(future))) ownDelays.set(jobOf(future), delay);
+  if (jobOf(future).isAvailable) ownDelays.set(jobOf(future), delay);
   return [future, rest];
 }
 

@@ -1,6 +1,6 @@
 import { encodeArguments } from "../../codec/encode.ts";
 import type { Job } from "../../future/job.ts";
-import { callOf, captureArguments, keepPacket } from "../../future/job_arguments.ts";
+import { Region } from "../../codec/region.ts";
 import { HAS_ENVELOPE, STREAMS } from "../../call/task_flags.ts";
 import { checkNumber } from "../../base/validate.ts";
 import { bytesToText, FORMAT_VERSION, packetToText, type TaskData } from "./job_format.ts";
@@ -30,7 +30,7 @@ export function toRequest(
   queuePriority = 0,
 ): JobRequest {
   const { name, module: location } = job.target.definition;
-  const { priority = 0, timeout = Infinity, onProgress } = job.extras ?? {};
+  const { priority, timeout, onProgress } = job.options;
   if ((job.flags & STREAMS) !== 0) {
     throw new TypeError(
       `Cannot stream "${name}" through BullMQ: a job has one result; ` +
@@ -71,10 +71,10 @@ export function toRequest(
 
 function argumentText(job: Job): string {
   // The job keeps a copy, for the `callable` of a task that is cancelled before it starts.
-  if (job.args !== undefined) keepPacket(job, captureArguments(job, undefined, true));
-  if ((job.flags & HAS_ENVELOPE) === 0 && job.extras?.attachments === undefined) {
-    return bytesToText(job.region!, job.offset, job.size);
+  job.prepare(undefined, true);
+  if ((job.flags & HAS_ENVELOPE) === 0 && job.attachments === undefined) {
+    return bytesToText(new Region(job.toBuffer(false)), 0, job.size);
   }
   // The copy holds more than the arguments, or was made by a pool that has passed the job on.
-  return packetToText(encodeArguments(callOf(job)!.args, job.name, job.extras?.transfer, true));
+  return packetToText(encodeArguments(job.toCall()!.args, job.name, job.options.transfer, true));
 }

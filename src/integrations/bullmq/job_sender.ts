@@ -66,7 +66,7 @@ export class JobSender {
       opts: {
         jobId: id,
         priority: request!.priority,
-        delay: Math.max(0, Math.ceil((job.extras?.dueAt ?? 0) - systemClock.now())),
+        delay: Math.max(0, Math.ceil((job.timing?.dueAt ?? 0) - systemClock.now())),
         removeOnComplete: this.#keep,
         removeOnFail: this.#keep,
       },

@@ -1,5 +1,4 @@
 import { PENDING } from "../../future/job.ts";
-import { dropArguments } from "../../future/job_arguments.ts";
 import type { BullMQEvents, BullMQQueue } from "./bullmq_types.ts";
 import { fromFailedReason, fromText } from "./job_format.ts";
 import { STORED, type Ticket } from "./ticket.ts";
@@ -69,7 +68,7 @@ export class OutcomeReader {
     try {
       job.progress(fromText(text, `the progress of "${job.name}"`));
     } catch (error) {
-      job.report(error);
+      job.owner?.report(error, job);
     }
   }
 
@@ -86,10 +85,9 @@ export class OutcomeReader {
         succeeded = false;
         value = error;
       }
-      dropArguments(job);
+      job.drop();
       // `map` paces itself by the size of results.
-      job.size = text.length;
-      job.finish(succeeded, value);
+      job.finish(succeeded, value, text.length);
     }
     this.#onEnded(ticket);
   }

@@ -36,6 +36,6 @@ export class Ticket {
   /** A worker has taken the job, which ends its `queueTimeout`. */
   started(): void {
     this.hasStarted = true;
-    this.job.stopLimit();
+    this.job.timing?.stopLimit();
   }
 }

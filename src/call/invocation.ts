@@ -1,0 +1,116 @@
+import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
+import { callTask, type TaskFunction, type TaskRun } from "./current_task.ts";
+import { weightOf } from "./stream_source.ts";
+import type { Definition } from "./target.ts";
+import { openEnvelope, REPORTS_PROGRESS } from "./task_flags.ts";
+import { explainFailure } from "./task_loader.ts";
+
+/**
+ * One run of a task, from the call of its function to its encoded outcome. A pool's thread and the
+ * caller differ only in where what it gives goes, and in how it hears of an interrupt.
+ */
+export abstract class Invocation implements TaskRun {
+  abstract readonly threadName: string;
+  abstract readonly sharesThread: boolean;
+  abstract readonly flags: number;
+  context: unknown = undefined;
+  readonly #definition: Definition;
+  #transfer: object[] | undefined = undefined;
+  #streamed = 0;
+
+  constructor(definition: Definition) {
+    this.#definition = definition;
+  }
+
+  get name(): string {
+    return this.#definition.name;
+  }
+
+  abstract isInterrupted(): boolean;
+  abstract onInterrupt(listener: () => void): void;
+  /** Gives the decoded arguments, just before the function is called. */
+  protected abstract begin(): unknown[];
+  /** Takes the outcome. If it throws, it has changed nothing, and is called again with that error. */
+  protected abstract end(failed: boolean, outcome: Packet): void;
+  /** Follows `end`. */
+  protected afterEnd(): void {}
+  protected abstract sendProgress(value: () => Packet): void;
+  /** Sends a streamed value. A promise holds the next one back. `total` counts this one's weight. */
+  protected abstract sendValue(
+    value: Packet,
+    weight: number,
+    total: number,
+  ): Promise<void> | undefined;
+
+  /** Calls `body`, and gives false if it had to be stopped for outrunning `timeout`. */
+  protected limit(body: () => void, _timeout: number): boolean {
+    body();
+    return true;
+  }
+
+  call(fn: TaskFunction): void {
+    let result: unknown;
+    try {
+      const args = this.begin();
+      const { context, timeout } = openEnvelope(args, this.flags);
+      this.context = context;
+      if (timeout === Infinity) result = callTask(this, fn, args);
+      else if ((result = this.#callWithin(fn, args, timeout)) === STOPPED) return;
+    } catch (error) {
+      return this.fail(error);
+    }
+    if (result instanceof Promise) this.#await(result);
+    else this.#succeed(result);
+  }
+
+  #callWithin(fn: TaskFunction, args: unknown[], timeout: number): unknown {
+    let result: unknown;
+    return this.limit(() => result = callTask(this, fn, args), timeout) ? result : STOPPED;
+  }
+
+  #await(result: Promise<unknown>): void {
+    result.then((value) => this.#succeed(value), (error) => this.fail(error));
+  }
+
+  #succeed(value: unknown): void {
+    try {
+      this.end(false, this.#encode(value, "the result"));
+    } catch (error) {
+      return this.fail(error);
+    }
+    this.afterEnd();
+  }
+
+  fail(error: unknown): void {
+    try {
+      this.end(true, encodeThrown(explainFailure(this.#definition, error)));
+    } catch (refusal) {
+      // The error holds something that the runtime will not post.
+      this.end(true, encodeThrown(refusal));
+    }
+    this.afterEnd();
+  }
+
+  #encode(value: unknown, what: string): Packet {
+    const transfer = this.#transfer;
+    this.#transfer = undefined;
+    return encode(value, what, this.name, transfer);
+  }
+
+  progress(value: unknown): void {
+    if ((this.flags & REPORTS_PROGRESS) === 0) return;
+    this.sendProgress(() => encode(value, "the progress", this.name));
+  }
+
+  transfer(objects: object[]): void {
+    (this.#transfer ??= []).push(...objects);
+  }
+
+  emit(value: unknown): Promise<void> | undefined {
+    const packet = this.#encode(value, "a value");
+    const weight = weightOf(packet);
+    return this.sendValue(packet, weight, this.#streamed = this.#streamed + weight | 0);
+  }
+}
+
+const STOPPED = Symbol();

@@ -1,0 +1,167 @@
+import { decode } from "../codec/decode.ts";
+import { type Attachments, encode, encodeArguments, type Packet } from "../codec/encode.ts";
+import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
+import { copyBytes, Region } from "../codec/region.ts";
+import { Call, targetOf } from "./callable.ts";
+import type { Target } from "./target.ts";
+import { type Envelope, HAS_ENVELOPE, NO_ENVELOPE, openEnvelope, REPEATS } from "./task_flags.ts";
+
+export const NO_SLOT = -1;
+
+// Waiting tasks share chunks, because a typed array each would be most of their size. A chunk is
+// collected when no task points into it.
+const CHUNK_BYTES = 32 * 1024;
+const LARGEST_IN_CHUNK = CHUNK_BYTES / 8;
+let chunk: Region | undefined;
+let chunkUsed = CHUNK_BYTES;
+let scratch: Region | undefined;
+
+/**
+ * A call on its way to a thread. Its arguments are the caller's own until `capture`, then bytes in
+ * one place or another, and at last nothing.
+ */
+export class Payload {
+  readonly target: Target;
+  /** See task_flags.ts. */
+  flags = 0;
+  /** The transport's number for the slot that holds it. Only the transport writes it. */
+  slot: number = NO_SLOT;
+  #source: readonly unknown[] | Region | undefined;
+  #offset = 0;
+  #size = 0;
+  #attachments: Attachments | undefined = undefined;
+
+  constructor(call: Call) {
+    this.target = targetOf(call);
+    this.#source = call.args;
+  }
+
+  get name(): string {
+    return this.target.definition.name;
+  }
+
+  /** The size of the encoded arguments, without their attachments. */
+  get size(): number {
+    return this.#size;
+  }
+
+  get attachments(): Attachments | undefined {
+    return this.#attachments;
+  }
+
+  get isCaptured(): boolean {
+    return !Array.isArray(this.#source);
+  }
+
+  get hasArguments(): boolean {
+    return this.#source !== undefined;
+  }
+
+  /** Whether posting the arguments gives them away, so that they could not be sent a second time. */
+  get movesMemory(): boolean {
+    return (this.flags & REPEATS) === 0 &&
+      (this.#size > LARGEST_BLOCK_BYTES || (this.#attachments?.transfer.length ?? 0) > 0);
+  }
+
+  /**
+   * Takes the copy of the arguments. The packet lasts only until other code runs, so the caller
+   * passes it at once to `keep` or `moveTo`.
+   */
+  capture(envelope: Envelope, transfer?: readonly object[], portable?: boolean): Packet {
+    const args = this.#source as readonly unknown[];
+    const packet = envelope === NO_ENVELOPE
+      ? encodeArguments(args, this.name, transfer, portable)
+      : this.#encodeWith(envelope, args, transfer, portable);
+    this.#source = undefined;
+    this.#size = packet.size;
+    this.#attachments = packet.attachments;
+    return packet;
+  }
+
+  #encodeWith(
+    { context, timeout }: Envelope,
+    args: readonly unknown[],
+    transfer: readonly object[] | undefined,
+    portable: boolean | undefined,
+  ): Packet {
+    try {
+      const packet = encodeArguments([...args, context, timeout], this.name, transfer, portable);
+      this.flags |= HAS_ENVELOPE;
+      return packet;
+    } catch (error) {
+      // If the context is at fault, this throws an error that names it and not an argument.
+      encode(context, "the context", this.name, undefined, portable);
+      throw error;
+    }
+  }
+
+  /** Stores the arguments in memory of this thread's own. They come from `packet`, if they are fresh. */
+  keep(packet?: Packet): void {
+    const size = this.#size;
+    if (size > LARGEST_IN_CHUNK) return this.#copy(new Region(new ArrayBuffer(size)), 0, packet);
+    if (chunk === undefined || chunkUsed + size > CHUNK_BYTES) {
+      chunk = new Region(new ArrayBuffer(CHUNK_BYTES));
+      chunkUsed = 0;
+    }
+    chunkUsed += size;
+    this.#copy(chunk, chunkUsed - size, packet);
+  }
+
+  /** Writes the arguments into shared memory, which then has the only copy unless the task repeats. */
+  moveTo(region: Region, offset: number, packet?: Packet): void {
+    if ((this.flags & REPEATS) === 0) return this.#copy(region, offset, packet);
+    if (packet !== undefined) this.keep(packet);
+    copyBytes(this.#source as Region, this.#offset, region, offset, this.#size);
+  }
+
+  #copy(region: Region, offset: number, packet: Packet | undefined): void {
+    if (packet !== undefined) packet.copyTo(region, offset);
+    else copyBytes(this.#source as Region, this.#offset, region, offset, this.#size);
+    this.#source = region;
+    this.#offset = offset;
+  }
+
+  /** Takes the arguments out of shared memory that is about to be used again. */
+  rescue(): void {
+    if ((this.#source as Region | undefined)?.buffer instanceof SharedArrayBuffer) this.keep();
+  }
+
+  /** Lets go of arguments that have served, unless the task repeats. */
+  drop(): void {
+    if ((this.flags & REPEATS) === 0) this.#source = this.#attachments = undefined;
+  }
+
+  /** The kept bytes in a buffer of their own, which is the very one that holds them if it `mayMove`. */
+  toBuffer(mayMove: boolean): ArrayBuffer {
+    const buffer = (this.#source as Region).buffer as ArrayBuffer;
+    const isAlone = this.#size > LARGEST_IN_CHUNK;
+    return mayMove && isAlone ? buffer : buffer.slice(this.#offset, this.#offset + this.#size);
+  }
+
+  /** Decodes the arguments and their envelope. Attached buffers go with them, unless it `copies` those. */
+  read(copies: boolean): unknown[] {
+    const attached = this.#attachments?.values.map((value) =>
+      copies && value instanceof ArrayBuffer ? value.slice(0) : value
+    );
+    return decode(this.#source as Region, this.#offset, this.#size, attached) as unknown[];
+  }
+
+  /** The call as it was submitted, or `undefined` once its arguments have gone. */
+  toCall(): Call | undefined {
+    if (!this.isCaptured) return new Call(this.target, this.#source as readonly unknown[]);
+    if (!this.hasArguments) return undefined;
+    const args = this.read(true);
+    openEnvelope(args, this.flags);
+    return new Call(this.target, args);
+  }
+}
+
+/** Decodes a packet on the thread that made it, which gives what another thread would receive. */
+export function unpack(packet: Packet): unknown {
+  const { size, attachments } = packet;
+  const region = size > CHUNK_BYTES
+    ? new Region(new ArrayBuffer(size))
+    : scratch ??= new Region(new ArrayBuffer(CHUNK_BYTES));
+  packet.copyTo(region, 0);
+  return decode(region, 0, size, attachments?.values);
+}

@@ -1,0 +1,220 @@
+// Where each job is, and every count. The counts are the truth: a job is assigned or queued by them
+// alone, never by what a thread has done yet. Nothing else writes either.
+//
+//   NOWHERE --no room for enqueue()--> WAITING
+//   NOWHERE | WAITING --offer--> QUEUED
+//   NOWHERE | WAITING | QUEUED --assign--> ASSIGNED
+//   any --remove--> NOWHERE
+//
+// A job that the caller runs is NOWHERE, and lent. A settled job may stay ASSIGNED: it holds its place
+// on a thread until its function returns.
+
+import { STREAMS } from "../call/task_flags.ts";
+import { CANCELLED, FAILED, type Job, PENDING, PLACE, SUCCESS } from "../future/job.ts";
+import { FifoLine } from "../queue/fifo_line.ts";
+import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
+
+export const NOWHERE = 0;
+export const WAITING = 1;
+export const QUEUED = 2;
+export const ASSIGNED = 3;
+
+// The rest of a job's entry.
+/** Its outcome counts. */
+const ACCEPTED = 4;
+/** It has gone to the rejection handler, and has not come back. */
+const REFUSED = 8;
+
+export function placeOf(job: Job): number {
+  return job.entry & PLACE;
+}
+
+export function isRefused(job: Job): boolean {
+  return (job.entry & REFUSED) !== 0;
+}
+
+/** The counts of `stats()` that are about tasks. Each is kept by itself, so their sum is a real check. */
+export interface TaskCounts {
+  submitted: number;
+  queued: number;
+  running: number;
+  succeeded: number;
+  failed: number;
+  cancelled: number;
+  rejected: number;
+}
+
+export class Ledger {
+  readonly queue: JobQueue;
+  #active = 0;
+  #completed = 0;
+  #streams = 0;
+  #accepted = 0;
+  #rejected = 0;
+  #running = 0;
+  /** By the state that they ended in. */
+  readonly #ended = [0, 0, 0, 0];
+  /** Each WAITING job, oldest first, with what to call when it is let in. */
+  readonly #waiting = new Map<Job, () => void>();
+  /** Follows the map as it grows. Starting afresh would walk over all that has been deleted. */
+  readonly #nextWaiting = this.#waiting.keys();
+  #firstWaiting: Job | undefined;
+  readonly #lent = new Set<Job>();
+
+  constructor(queue: JobQueue = new BoundedQueue(new FifoLine(), 0)) {
+    this.queue = queue;
+  }
+
+  /** How many jobs are ASSIGNED. */
+  get active(): number {
+    return this.#active;
+  }
+
+  /** How many jobs have stopped being so. */
+  get completed(): number {
+    return this.#completed;
+  }
+
+  /** How many of the ASSIGNED jobs are streams. */
+  get streams(): number {
+    return this.#streams;
+  }
+
+  get lent(): ReadonlySet<Job> {
+    return this.#lent;
+  }
+
+  get waiting(): ReadonlyMap<Job, unknown> {
+    return this.#waiting;
+  }
+
+  get firstWaiting(): Job | undefined {
+    if (this.#waiting.size === 0) return this.#firstWaiting = undefined;
+    while (!this.#waiting.has(this.#firstWaiting!)) {
+      this.#firstWaiting = this.#nextWaiting.next().value;
+    }
+    return this.#firstWaiting;
+  }
+
+  /** Whether no job is left that termination waits for. */
+  get isEmpty(): boolean {
+    return this.#active + this.#lent.size + this.queue.size === 0;
+  }
+
+  counts(): TaskCounts {
+    return {
+      submitted: this.#accepted + this.#rejected,
+      queued: this.queue.size,
+      running: this.#running,
+      succeeded: this.#ended[SUCCESS],
+      failed: this.#ended[FAILED],
+      cancelled: this.#ended[CANCELLED],
+      rejected: this.#rejected,
+    };
+  }
+
+  /** `onLetIn` is called in the middle of a transition, so it may only add an effect. */
+  wait(job: Job, onLetIn: () => void): void {
+    this.#waiting.set(job, onLetIn);
+    job.entry = WAITING;
+  }
+
+  /** Puts a job in the queue, unless that is full. */
+  offer(job: Job): boolean {
+    if (!this.queue.offer(job)) return false;
+    // A user's queue, shedding load, may have cancelled the task that it was offered.
+    if (job.state === PENDING) this.#move(job, QUEUED);
+    else this.queue.remove(job);
+    return true;
+  }
+
+  /** Takes the queue's head, for the caller to assign or settle at once. */
+  poll(): Job | undefined {
+    for (let job; (job = this.queue.poll()) !== undefined;) {
+      // A user's queue may have failed to remove a job that was cancelled.
+      if (placeOf(job) === QUEUED) return job;
+    }
+    return undefined;
+  }
+
+  /** Gives a job one of the pool's places. One that has not been polled leaves the queue. */
+  assign(job: Job, isPolled = false): void {
+    const isInQueue = !isPolled && placeOf(job) === QUEUED;
+    this.#move(job, ASSIGNED);
+    if (isInQueue) this.queue.remove(job);
+  }
+
+  /** Notes the thread that a job has gone to, or that it has none after all. */
+  locate(job: Job, threadName: string | undefined): void {
+    job.threadName = threadName;
+  }
+
+  /** Takes a job from wherever it is. */
+  remove(job: Job, isPolled = false): void {
+    const isInQueue = !isPolled && placeOf(job) === QUEUED;
+    this.#move(job, NOWHERE);
+    if (isInQueue) this.queue.remove(job);
+  }
+
+  /** The caller runs the job. If it was waiting for room, its wait has ended well. */
+  lend(job: Job, interrupt: () => void): void {
+    this.#waiting.get(job)?.();
+    this.remove(job);
+    this.#lent.add(job);
+    job.runOnCaller(interrupt);
+  }
+
+  /** The job goes to the rejection handler, or is refused outright. */
+  refuse(job: Job): void {
+    this.remove(job);
+    job.entry = REFUSED;
+  }
+
+  /** A refusal stands. */
+  countRefusal(): void {
+    this.#rejected++;
+  }
+
+  /** The job is submitted, for the first time or again. */
+  admitting(job: Job): void {
+    job.entry = NOWHERE;
+  }
+
+  /** The job has its outcome. It stays where it is. */
+  settle(job: Job): void {
+    if (this.#lent.size > 0) this.#lent.delete(job);
+    if (isRefused(job)) return;
+    this.#accept(job);
+    this.#ended[job.state]++;
+    if (placeOf(job) !== QUEUED) this.#running--;
+  }
+
+  #accept(job: Job): void {
+    if ((job.entry & ACCEPTED) !== 0) return;
+    job.entry = placeOf(job) | ACCEPTED;
+    this.#accepted++;
+    this.#running++;
+  }
+
+  #move(job: Job, to: number): void {
+    const from = placeOf(job);
+    const streams = (job.flags & STREAMS) === 0 ? 0 : 1;
+    if (to !== NOWHERE) {
+      this.#accept(job);
+      if (from === WAITING) this.#waiting.get(job)!();
+      if (this.#lent.size > 0 && this.#lent.delete(job)) job.runOnCaller(undefined);
+    }
+    if (from === WAITING) this.#waiting.delete(job);
+    else if (from === ASSIGNED) {
+      this.#active--;
+      this.#completed++;
+      this.#streams -= streams;
+    }
+    if (to === ASSIGNED) {
+      this.#active++;
+      this.#streams += streams;
+    }
+    if (job.state === PENDING) this.#running += Number(from === QUEUED) - Number(to === QUEUED);
+    job.entry = job.entry & ~PLACE | to;
+  }
+}

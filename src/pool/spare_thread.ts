@@ -1,0 +1,146 @@
+// A stream that waits for its reader keeps its thread, and the reader may be waiting for a task in the
+// queue, as in `pool.map(pool.stream(…))`. When such streams hold every place, the pool starts one
+// spare thread, as Java's ForkJoinPool does for a blocked worker. It is handed only jobs that are no
+// streams, so one serves any number of pipelines.
+
+import type { Timer } from "../base/clock.ts";
+import { STREAMS } from "../call/task_flags.ts";
+import type { Job } from "../future/job.ts";
+import type { PoolSide } from "../transport/pool_side.ts";
+import type { Effects } from "./effects.ts";
+import type { Feeder } from "./feeder.ts";
+import { ASSIGNED, type Ledger, placeOf, QUEUED, WAITING } from "./ledger.ts";
+import { type Lifecycle, RUNNING } from "./lifecycle.ts";
+import type { PoolSettings } from "./pool_settings.ts";
+import type { ThreadRoster } from "./thread_roster.ts";
+
+/** How long paused streams hold every place before a spare thread starts. */
+export const STALL_MS = 100;
+/** How many times as long a spare thread may be idle, or a stall that gets none goes unreported. */
+const PATIENCE = 10;
+
+interface SpareParts {
+  readonly settings: PoolSettings;
+  readonly lifecycle: Lifecycle;
+  readonly ledger: Ledger;
+  readonly effects: Effects;
+  readonly side: PoolSide<Job>;
+  readonly roster: ThreadRoster;
+  readonly feeder: Feeder;
+}
+
+export class SpareThread {
+  readonly #parts: SpareParts;
+  readonly #report: (error: unknown) => void;
+  #timer: Timer | undefined;
+  /** Jobs that it could take, the next one last. Listing a queue is too slow to do for each. */
+  #candidates: Job[] = [];
+  /** A count that moves while there is progress, and for how many looks it has stood still. */
+  #progress = NaN;
+  #stillLooks = 0;
+
+  constructor(parts: SpareParts, report: (error: unknown) => void) {
+    this.#parts = parts;
+    this.#report = report;
+  }
+
+  get #streamsHoldAll(): boolean {
+    const { ledger, roster } = this.#parts;
+    return ledger.streams > 0 && ledger.streams >= roster.places - (roster.spare?.link.load ?? 0);
+  }
+
+  get #hasWaitingJobs(): boolean {
+    const { ledger } = this.#parts;
+    return ledger.queue.size + ledger.waiting.size > 0;
+  }
+
+  balance(): void {
+    const { ledger, roster, feeder, settings, lifecycle } = this.#parts;
+    const { spare } = roster;
+    if (spare === undefined && ledger.streams === 0) return;
+    const isNeeded = this.#streamsHoldAll && this.#hasWaitingJobs;
+    if (spare?.link.load === 0) {
+      const job = isNeeded && spare.hasRoom ? this.#nextJob() : undefined;
+      if (job !== undefined) {
+        ledger.assign(job);
+        feeder.handFirst(job, spare);
+      } else if (!this.#streamsHoldAll || !spare.hasRoom || lifecycle.state !== RUNNING) {
+        this.#retire();
+      }
+    }
+    if (isNeeded || roster.spare !== undefined) {
+      this.#timer ??= settings.clock.setTimer(this.#onTimer, STALL_MS, false);
+    }
+  }
+
+  #retire(): void {
+    this.#parts.roster.retire(this.#parts.roster.spare!);
+    this.#candidates = [];
+  }
+
+  /** Gives a job that is no stream and has not started, out of its slot if it is in one. */
+  #nextJob(): Job | undefined {
+    const { ledger, feeder } = this.#parts;
+    if (this.#candidates.length === 0) this.#candidates = this.#listCandidates().reverse();
+    for (let job; (job = this.#candidates.pop()) !== undefined;) {
+      const place = placeOf(job);
+      const waits = place === QUEUED || place === WAITING && ledger.waiting.has(job);
+      if (waits && feeder.takeBack(job)) return job;
+      if (this.#candidates.length === 0) this.#parts.effects.changed();
+      if (place === QUEUED) ledger.assign(job);
+    }
+    return undefined;
+  }
+
+  #listCandidates(): Job[] {
+    const { ledger, settings } = this.#parts;
+    const now = settings.clock.now();
+    return [...ledger.queue, ...ledger.waiting.keys()].filter((job) =>
+      (job.flags & STREAMS) === 0 && placeOf(job) !== ASSIGNED && job.isHeld &&
+      !(job.timing?.dueAt! > now)
+    );
+  }
+
+  readonly #onTimer = (): void => {
+    this.#timer = undefined;
+    this.#parts.effects.transition(() => this.#look());
+  };
+
+  #look(): void {
+    const { side, ledger, roster, settings } = this.#parts;
+    const streams = side.tasks().filter((job) => placeOf(job) === ASSIGNED && job.options.reader);
+    const progress = streams.reduce(
+      (sum, job) => sum + job.options.reader!.reads,
+      ledger.completed,
+    );
+    this.#stillLooks = progress === this.#progress ? this.#stillLooks + 1 : 0;
+    this.#progress = progress;
+    if (roster.spare !== undefined) {
+      if (roster.spare.link.load === 0 && this.#stillLooks >= PATIENCE) this.#retire();
+      return;
+    }
+    if (!this.#streamsHoldAll || !streams.every((job) => job.options.reader!.isPaused)) {
+      return void (this.#stillLooks = 0);
+    }
+    const stalled = this.#listCandidates();
+    if (stalled.length === 0) return;
+    if (settings.allowsSpare) roster.startSpare();
+    else if (this.#stillLooks === PATIENCE) {
+      this.#report(stallError(settings.name, streams, stalled));
+    }
+  }
+}
+
+function stallError(pool: string, streams: Job[], stalled: Job[]): Error {
+  const names = (jobs: Job[]): string =>
+    [...new Set(jobs.map(({ name }) => `"${name}"`))].slice(0, 5).join(", ");
+  return new Error(
+    `Cannot run ${
+      names(stalled)
+    }: every thread of pool "${pool}" is held by a stream that nobody ` +
+      `reads (${
+        names(streams)
+      }); if its reader waits for these tasks, give them another pool, or ` +
+      `set allowSpareThread`,
+  );
+}

@@ -1,0 +1,84 @@
+import { encodeThrown, type Packet } from "../codec/encode.ts";
+import type { Region } from "../codec/region.ts";
+import type { Channel } from "../thread/thread.ts";
+import type { Claim } from "./claim.ts";
+import { MESSAGES_POSTED, RING_SLOTS } from "./layout.ts";
+import type { Answer, BuffersToKeep } from "./messages.ts";
+import { receiveOrMark, Undecodable } from "./outbox.ts";
+import type { KeptBuffers } from "./shared_buffers.ts";
+import { readyState, Slot } from "./slot.ts";
+
+/** A thread's end of the messages from its pool. It holds each answer until its asker is told. */
+export class Inbox {
+  /** The claims that are preparing or have asked something, by slot. */
+  readonly waiting: Map<number, Claim> = new Map();
+  readonly #memory: Region;
+  readonly #channel: Channel;
+  readonly #buffers: KeptBuffers;
+  readonly #onUnreadable: (number: number, error: Packet) => void;
+  #answers: Answer[] = [];
+  #received = 0;
+
+  constructor(
+    memory: Region,
+    channel: Channel,
+    buffers: KeptBuffers,
+    onUnreadable: (number: number, error: Packet) => void,
+  ) {
+    this.#memory = memory;
+    this.#channel = channel;
+    this.#buffers = buffers;
+    this.#onUnreadable = onUnreadable;
+  }
+
+  /** Whether `answerNext` would do anything. */
+  get hasAnswer(): boolean {
+    return this.#answers.length > 0 && this.#answers.some((answer) => this.#askerOf(answer));
+  }
+
+  /** Takes in the messages that have been posted, and drops the answers that nobody will want. */
+  receive(): void {
+    const posted = Atomics.load(this.#memory.words, MESSAGES_POSTED);
+    while (this.#received !== posted) {
+      this.#received = this.#received + 1 | 0;
+      const message = receiveOrMark<Answer | BuffersToKeep>(this.#channel);
+      if (message instanceof Undecodable) {
+        this.#onUnreadable(this.#received, encodeThrown(message.error));
+      } else if ("buffers" in message) this.#buffers.keep(message);
+      else this.#answers.push(message);
+    }
+    if (this.#answers.length > 0) this.#answers = this.#answers.filter(this.#isWanted);
+  }
+
+  /** Notes who waits for the answer to a question. False if it has come already. */
+  expect(claim: Claim, number: number, onAnswer: (answer: unknown) => void): boolean {
+    (claim.questions ??= new Map()).set(number, onAnswer);
+    this.waiting.set(claim.slot.number, claim);
+    return !this.#answers.some((answer) => this.#askerOf(answer) === onAnswer);
+  }
+
+  /** Passes on the oldest answer that somebody waits for, and returns whether there was one. */
+  answerNext(): boolean {
+    for (let index = 0; index < this.#answers.length; index++) {
+      const answer = this.#answers[index];
+      const onAnswer = this.#askerOf(answer);
+      if (onAnswer === undefined) continue;
+      this.#answers.splice(index, 1);
+      this.waiting.get(answer.slot)!.questions!.delete(answer.number);
+      onAnswer(answer.value);
+      return true;
+    }
+    return false;
+  }
+
+  #askerOf({ slot, ticket, number }: Answer): ((answer: unknown) => void) | undefined {
+    const claim = this.waiting.get(slot);
+    return claim?.ticket === ticket ? claim.questions?.get(number) : undefined;
+  }
+
+  /** An answer may come before its task is claimed, if that is in one of the thread's own slots. */
+  readonly #isWanted = (answer: Answer): boolean =>
+    this.#askerOf(answer) !== undefined ||
+    answer.slot >= RING_SLOTS &&
+      new Slot(this.#memory, answer.slot).isIn(readyState(answer.ticket));
+}

@@ -1,0 +1,107 @@
+import { setIdle } from "../call/current_task.ts";
+import { Invocation } from "../call/invocation.ts";
+import type { Definition } from "../call/target.ts";
+import type { TaskContext } from "../call/task_context.ts";
+import { TIMED } from "../call/task_flags.ts";
+import type { Packet } from "../codec/encode.ts";
+import type { Claim } from "../transport/claim.ts";
+import { PROGRESS, RESULT, STARTED, YIELDED } from "../transport/outbox.ts";
+import type { ThreadSide } from "../transport/thread_side.ts";
+
+/** What a running task needs of its thread. */
+export interface TaskThread {
+  readonly name: string;
+  readonly side: ThreadSide;
+  /** What `currentTask` gives between tasks. */
+  readonly idleContext: TaskContext;
+  /** Whether it runs several tasks at once. */
+  readonly isShared: boolean;
+  /** The time on the pool's clock. */
+  poolTime(): number;
+  /** Calls `body`, and gives false if it had to be stopped for outrunning `timeout`. */
+  runTimed(body: () => void, timeout: number): boolean;
+  /** The task has left the thread. If it was not `delivered`, the thread must end. */
+  taskEnded(delivered: boolean): void;
+}
+
+/** A task that has started on a pool's thread. */
+export class ThreadRun extends Invocation {
+  readonly #thread: TaskThread;
+  readonly #claim: Claim;
+  /** Once the task has ended its slot is another's, whatever code it left behind. */
+  #hasEnded = false;
+  #isDelivered = false;
+  #wasInterrupted = false;
+  #isWatched = false;
+
+  constructor(thread: TaskThread, claim: Claim, definition: Definition) {
+    super(definition);
+    this.#thread = thread;
+    this.#claim = claim;
+  }
+
+  get threadName(): string {
+    return this.#thread.name;
+  }
+
+  get flags(): number {
+    return this.#claim.flags;
+  }
+
+  get sharesThread(): boolean {
+    return this.#thread.isShared;
+  }
+
+  protected begin(): unknown[] {
+    const args = this.#thread.side.readArguments(this.#claim);
+    if ((this.flags & TIMED) !== 0) this.#send(STARTED, this.#thread.poolTime());
+    return args;
+  }
+
+  protected override limit(body: () => void, timeout: number): boolean {
+    if (this.#thread.runTimed(body, timeout)) return true;
+    // The slot stays unfinished, but the pool learns from the time why the thread has ended.
+    this.#send(RESULT, this.#thread.poolTime());
+    this.#thread.taskEnded(false);
+    return false;
+  }
+
+  protected end(failed: boolean, outcome: Packet): void {
+    const thread = this.#thread;
+    const endedAt = (this.flags & TIMED) === 0 ? 0 : thread.poolTime();
+    this.#isDelivered = thread.side.finish(this.#claim, failed, outcome, endedAt);
+  }
+
+  protected override afterEnd(): void {
+    this.#hasEnded = true;
+    setIdle(this.#thread.idleContext);
+    if (this.#isWatched) this.#claim.slot.wakeWatchers();
+    this.#thread.taskEnded(this.#isDelivered);
+  }
+
+  #send(kind: number, detail: number, packet?: Packet): void {
+    this.#thread.side.send(this.#claim, kind, detail, packet);
+    this.#thread.side.wakePool(this.#claim);
+  }
+
+  isInterrupted(): boolean {
+    return this.#wasInterrupted ||= !this.#hasEnded && this.#claim.slot.isInterrupted();
+  }
+
+  async onInterrupt(listener: () => void): Promise<void> {
+    this.#isWatched = true;
+    while (!this.#hasEnded && !this.isInterrupted()) await this.#claim.slot.watch();
+    if (this.#wasInterrupted) listener();
+  }
+
+  protected sendProgress(encode: () => Packet): void {
+    if (this.#hasEnded) return;
+    this.#send(PROGRESS, 0, encode());
+    this.#thread.side.keepPace(this.#claim);
+  }
+
+  protected sendValue(value: Packet, weight: number, total: number): Promise<void> | undefined {
+    this.#send(YIELDED, weight, value);
+    return this.#thread.side.awaitCredit(this.#claim, total);
+  }
+}
