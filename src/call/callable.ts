@@ -1,6 +1,6 @@
+import { describe } from "../base/validate.ts";
 import { cacheBySource, newTarget, type Target } from "./target.ts";
 import type { TaskContext } from "./task_context.ts";
-import { describe } from "../base/validate.ts";
 
 /**
  * A description of a call: a function, its name and its arguments. It runs nothing, and can be

@@ -1,6 +1,6 @@
+import { describe } from "../base/validate.ts";
 import type { Packet } from "../codec/encode.ts";
 import type { TaskContext } from "./task_context.ts";
-import { describe } from "../base/validate.ts";
 
 /** One small value's share of a stream's window. A large value counts once for each such part. */
 const UNIT_BYTES = 4096;

@@ -1,5 +1,5 @@
-import { Call, type Callable } from "./callable.ts";
 import { toModuleUrl } from "../base/module_url.ts";
+import { Call, type Callable } from "./callable.ts";
 import { newTarget } from "./target.ts";
 
 /** The functions that module `M` exports, each turned into a maker of {@linkcode Callable}s. */

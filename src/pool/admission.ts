@@ -5,7 +5,7 @@
 import type { Packet } from "../codec/encode.ts";
 import { type Job, PENDING } from "../future/job.ts";
 import { shutDownError } from "./engine.ts";
-import type { Feeder } from "./feeder.ts";
+import type { AllParts, Feeder } from "./feeder.ts";
 import { type Ledger, placeOf, QUEUED } from "./ledger.ts";
 import { type Lifecycle, RUNNING } from "./lifecycle.ts";
 import type { PoolSettings } from "./pool_settings.ts";
@@ -14,14 +14,6 @@ import type { ThreadRoster } from "./thread_roster.ts";
 /** A job that gets a thread at once has this long to start, however short its `queueTimeout`. */
 const PICK_UP_MS = 20;
 
-interface AdmissionParts {
-  readonly settings: PoolSettings;
-  readonly lifecycle: Lifecycle;
-  readonly ledger: Ledger;
-  readonly roster: ThreadRoster;
-  readonly feeder: Feeder;
-}
-
 export class Admission {
   readonly #settings: PoolSettings;
   readonly #lifecycle: Lifecycle;
@@ -29,7 +21,7 @@ export class Admission {
   readonly #roster: ThreadRoster;
   readonly #feeder: Feeder;
 
-  constructor({ settings, lifecycle, ledger, roster, feeder }: AdmissionParts) {
+  constructor({ settings, lifecycle, ledger, roster, feeder }: AllParts) {
     this.#settings = settings;
     this.#lifecycle = lifecycle;
     this.#ledger = ledger;

@@ -6,17 +6,15 @@
 // finds out its thread and answers ahead, and if no thread has claimed it, picks one and hands it over.
 // A new thread is handed its first job too, as in Java.
 
-import type { Timer } from "../base/clock.ts";
 import type { Packet } from "../codec/encode.ts";
 import type { Job } from "../future/job.ts";
 import { ASKS } from "../transport/layout.ts";
-import type { PoolSide } from "../transport/pool_side.ts";
 import type { PoolSlot } from "../transport/pool_slot.ts";
-import type { Question, Sender } from "../transport/sender.ts";
+import type { Question } from "../transport/sender.ts";
 import { READY } from "../transport/slot.ts";
-import type { Hooks } from "./hooks.ts";
-import { type Ledger, placeOf, QUEUED } from "./ledger.ts";
-import type { PoolSettings } from "./pool_settings.ts";
+import { Alarm } from "./alarm.ts";
+import { placeOf, QUEUED } from "./ledger.ts";
+import type { PoolParts } from "./pool_parts.ts";
 import type { PoolThread } from "./pool_thread.ts";
 import type { ThreadRoster } from "./thread_roster.ts";
 
@@ -26,6 +24,12 @@ const LATEST_CLAIM_MS = 20;
 /** How long a thread may leave a job that it was handed, before an idle one gets it instead. */
 const HANDED_MS = 5;
 
+/** For the parts that act on both jobs and threads. */
+export interface AllParts extends PoolParts {
+  readonly roster: ThreadRoster;
+  readonly feeder: Feeder;
+}
+
 /** What the feeder needs of its pool. */
 export interface FeederEvents {
   /** A job is in a slot. */
@@ -34,26 +38,17 @@ export interface FeederEvents {
   failed(job: Job, error: unknown): void;
 }
 
-/** The parts of a pool that the feeder uses. */
-export interface FeederParts {
-  readonly settings: PoolSettings;
-  readonly ledger: Ledger;
-  readonly side: PoolSide<Job>;
-  readonly sender: Sender<Job>;
-  readonly roster: ThreadRoster;
-  readonly hooks: Hooks;
-}
-
 export class Feeder {
-  readonly #parts: FeederParts;
+  readonly #parts: AllParts;
   readonly #events: FeederEvents;
   /** Assigned jobs that are in no slot, oldest first, as after their thread has died. */
   #unsent: Job[] = [];
-  #handedTimer: Timer | undefined;
+  readonly #handedAlarm: Alarm;
 
-  constructor(parts: FeederParts, events: FeederEvents) {
+  constructor(parts: AllParts, events: FeederEvents) {
     this.#parts = parts;
     this.#events = events;
+    this.#handedAlarm = new Alarm(parts, () => this.#handAgain());
   }
 
   get unsent(): readonly Job[] {
@@ -117,14 +112,12 @@ export class Feeder {
   }
 
   #hand(job: Job, thread: PoolThread, goesFirst: boolean): void {
-    const { sender, hooks, settings } = this.#parts;
+    const { sender, hooks } = this.#parts;
     const slot = sender.handOver(job, hooks.vets, thread.link, goesFirst);
     this.#events.offered(job);
     if ((slot.call & ASKS) !== 0) this.#answerAhead(slot);
     if (slot.answeredIn === undefined) thread.link.update();
-    if (!goesFirst) {
-      this.#handedTimer ??= settings.clock.setTimer(this.#handAgain, HANDED_MS, false);
-    }
+    if (!goesFirst) this.#handedAlarm.set(HANDED_MS);
   }
 
   #answerAhead(slot: PoolSlot<Job>): void {
@@ -161,9 +154,8 @@ export class Feeder {
   }
 
   /** Moves jobs from threads that have not taken them to threads that are idle. */
-  readonly #handAgain = (): void => {
-    const { side, roster, hooks, settings } = this.#parts;
-    this.#handedTimer = undefined;
+  #handAgain(): void {
+    const { side, roster, hooks } = this.#parts;
     side.observeClaims();
     for (const { link, isReady } of hooks.vets ? [] : roster.threads) {
       for (const slot of isReady ? link.ownSlots : []) {
@@ -172,10 +164,10 @@ export class Feeder {
         const idle = roster.idle().find((thread) => thread.link.unseenUpdates === 0);
         const moves = idle !== undefined && side.ring.backlog === 0 && side.takeBack(job, READY);
         if (moves) this.#hand(job, idle, false);
-        else this.#handedTimer ??= settings.clock.setTimer(this.#handAgain, HANDED_MS, false);
+        else this.#handedAlarm.set(HANDED_MS);
       }
     }
-  };
+  }
 
   /** Answers "May I start?", after `beforeExecute`. */
   asked(question: Question<Job>): void {

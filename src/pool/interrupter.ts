@@ -1,31 +1,19 @@
 import type { Timer } from "../base/clock.ts";
 import type { Job } from "../future/job.ts";
-import type { PoolSide } from "../transport/pool_side.ts";
 import { phaseOf, RUNNING } from "../transport/slot.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
-import type { Effects } from "./effects.ts";
-import type { Feeder } from "./feeder.ts";
-import type { PoolSettings } from "./pool_settings.ts";
-import type { ThreadRoster } from "./thread_roster.ts";
+import type { AllParts } from "./feeder.ts";
 
 /** How long a module that nobody waits for any more may block its thread as it loads. */
 export const BLOCKING_LOAD_MS = 30_000;
 
-interface InterrupterParts {
-  readonly settings: PoolSettings;
-  readonly effects: Effects;
-  readonly side: PoolSide<Job>;
-  readonly roster: ThreadRoster;
-  readonly feeder: Feeder;
-}
-
 /** Interrupts assigned jobs, and takes the thread of one that outlasts `interruptGrace`. */
 export class Interrupter {
-  readonly #parts: InterrupterParts;
+  readonly #parts: AllParts;
   readonly #timers = new Map<Job, Timer>();
   readonly #loadsWatched = new Set<ThreadLink<Job>>();
 
-  constructor(parts: InterrupterParts) {
+  constructor(parts: AllParts) {
     this.#parts = parts;
   }
 

@@ -13,6 +13,7 @@ import { STREAMS } from "../call/task_flags.ts";
 import { CANCELLED, FAILED, type Job, PENDING, PLACE, SUCCESS } from "../future/job.ts";
 import { FifoLine } from "../queue/fifo_line.ts";
 import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
+import type { PoolStats } from "./pool_options.ts";
 
 export const NOWHERE = 0;
 export const WAITING = 1;
@@ -31,17 +32,6 @@ export function placeOf(job: Job): number {
 
 export function isRefused(job: Job): boolean {
   return (job.entry & REFUSED) !== 0;
-}
-
-/** The counts of `stats()` that are about tasks. Each is kept by itself, so their sum is a real check. */
-export interface TaskCounts {
-  submitted: number;
-  queued: number;
-  running: number;
-  succeeded: number;
-  failed: number;
-  cancelled: number;
-  rejected: number;
 }
 
 export class Ledger {
@@ -101,7 +91,8 @@ export class Ledger {
     return this.#active + this.#lent.size + this.queue.size === 0;
   }
 
-  counts(): TaskCounts {
+  /** Each of these is kept by itself, so their adding up is a real check. */
+  counts(): Omit<PoolStats, `${string}Size` | "activeCount"> {
     return {
       submitted: this.#accepted + this.#rejected,
       queued: this.queue.size,

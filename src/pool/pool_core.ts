@@ -16,6 +16,7 @@ import { Receiver, type ReceiverEvents, ROUND_KIB } from "../transport/receiver.
 import { type Question, Sender } from "../transport/sender.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
 import { Admission } from "./admission.ts";
+import { Alarm } from "./alarm.ts";
 import { Effects } from "./effects.ts";
 import { DRAINED, SERIES_ENDED } from "./engine.ts";
 import { Feeder, type FeederEvents } from "./feeder.ts";
@@ -25,7 +26,6 @@ import { ASSIGNED, isRefused, Ledger, NOWHERE, placeOf, QUEUED } from "./ledger.
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TIDYING } from "./lifecycle.ts";
 import type { PoolSettings } from "./pool_settings.ts";
 import type { PoolThread } from "./pool_thread.ts";
-import { QueueTimer } from "./queue_timer.ts";
 import { SpareThread } from "./spare_thread.ts";
 import { lostThreadError, Staffing } from "./staffing.ts";
 import { type RosterEvents, ThreadRoster } from "./thread_roster.ts";
@@ -50,7 +50,8 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   readonly #collector: Collector;
   readonly #interrupter: Interrupter;
   readonly #spare: SpareThread;
-  readonly #queueTimer: QueueTimer;
+  /** Asks again of a queue that holds its jobs back. */
+  readonly #queueAlarm: Alarm;
   /** Jobs that the caller is to run only because the pool was full. */
   readonly #overflow = new WeakSet<Job>();
 
@@ -76,7 +77,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     this.staffing = new Staffing(this);
     this.#interrupter = new Interrupter(this);
     this.#spare = new SpareThread(this, (error) => this.reportLater(error));
-    this.#queueTimer = new QueueTimer(this.ledger.queue, clock, () => this.effects.changed());
+    this.#queueAlarm = new Alarm(this, () => {}, true);
     this.#collector = new Collector(this.side, clock, settings.thread.processors, {
       collect: this.collect,
       rested: () => this.staffing.keepAlive.watch(),
@@ -92,9 +93,10 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     admission.letIn();
     this.#spare.balance();
     this.feeder.refill();
-    if (admission.hasIdlePlace && ledger.queue.size > 0) this.#queueTimer.set();
-    else this.#queueTimer.clear();
-    staffing.keepAlive.arm();
+    if (admission.hasIdlePlace && ledger.queue.size > 0) {
+      this.#queueAlarm.set(ledger.queue.retryDelay());
+    } else this.#queueAlarm.clear();
+    if (!staffing.keepAlive.alarm.isSet) staffing.keepAlive.watch();
     const { readyWaiters } = staffing;
     if (readyWaiters.isWaitedOn && roster.threads.every(isReady)) readyWaiters.resolve();
     if (lifecycle.state === RUNNING || lifecycle.state >= TIDYING) return;
@@ -102,7 +104,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     staffing.shrink();
     this.feeder.refill();
     if (!ledger.isEmpty || !roster.isEmpty) return;
-    staffing.keepAlive.stop();
+    staffing.keepAlive.alarm.clear();
     this.side.close();
     lifecycle.terminate((onEnd) => this.hooks.terminated(onEnd));
   }

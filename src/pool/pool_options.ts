@@ -1,6 +1,6 @@
-import type { BlockingQueue } from "../queue/blocking_queue.ts";
 import type { Task } from "../call/callable.ts";
 import type { FutureTask } from "../future/future_task.ts";
+import type { BlockingQueue } from "../queue/blocking_queue.ts";
 import type { ThreadFactory } from "../thread/thread.ts";
 
 /** Receives each failure that would otherwise go unseen. Either detail may be unknown. */

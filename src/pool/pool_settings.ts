@@ -1,14 +1,6 @@
 import { availableParallelism } from "node:os";
-import { encodeArguments } from "../codec/encode.ts";
-import { BuiltInQueue, insideOf } from "../queue/built_in_queue.ts";
-import type { BlockingQueue } from "../queue/blocking_queue.ts";
-import { BoundedQueue } from "../queue/job_queue.ts";
-import { LinkedBlockingQueue, SynchronousQueue } from "../queue/queues.ts";
-import { checkQueue } from "../queue/user_queue.ts";
-import { targetOf, type Task, toCall } from "../call/callable.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
 import { POOL_OPTIONS, RECONFIGURE_OPTIONS } from "../base/option_names.ts";
-import { logFailure } from "../future/failure_reports.ts";
 import {
   checkCount,
   checkDuration,
@@ -16,6 +8,14 @@ import {
   checkOptionNames,
   wrongType,
 } from "../base/validate.ts";
+import { targetOf, type Task, toCall } from "../call/callable.ts";
+import { encodeArguments } from "../codec/encode.ts";
+import { logFailure } from "../future/failure_reports.ts";
+import type { BlockingQueue } from "../queue/blocking_queue.ts";
+import { BuiltInQueue, insideOf } from "../queue/built_in_queue.ts";
+import { BoundedQueue } from "../queue/job_queue.ts";
+import { LinkedBlockingQueue, SynchronousQueue } from "../queue/queues.ts";
+import { checkQueue } from "../queue/user_queue.ts";
 import { defaultThreadFactory } from "../thread/default_thread_factory.ts";
 import type { ThreadFactory } from "../thread/thread.ts";
 import type { PackedCall, ThreadSettings } from "../transport/messages.ts";

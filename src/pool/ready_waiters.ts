@@ -1,38 +1,25 @@
-import { type Clock, holdProcess, type Timer } from "../base/clock.ts";
+import { type Clock, holdProcess } from "../base/clock.ts";
 
 /** The callers of `ready()`. They keep the process and the pool alive, as threads do not. */
 export class ReadyWaiters {
-  readonly #clock: Clock;
-  #waiters: { resolve(): void; reject(error: unknown): void }[] = [];
-  #hold: Timer | undefined;
-
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+  readonly #waiters: { resolve(): void; reject(error: unknown): void }[] = [];
 
   get isWaitedOn(): boolean {
     return this.#waiters.length > 0;
   }
 
-  wait(pool: object): Promise<void> {
-    this.#hold ??= holdProcess(this.#clock, pool);
-    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+  wait(clock: Clock, pool: object): Promise<void> {
+    const hold = holdProcess(clock, pool);
+    return new Promise<void>((resolve, reject) => this.#waiters.push({ resolve, reject }))
+      .finally(() => hold.cancel());
   }
 
   resolve(): void {
-    for (const waiter of this.#take()) waiter.resolve();
+    for (const waiter of this.#waiters.splice(0)) waiter.resolve();
   }
 
   /** Returns whether anybody was told. */
   reject(error: unknown): boolean {
-    const waiters = this.#take();
-    for (const waiter of waiters) waiter.reject(error);
-    return waiters.length > 0;
-  }
-
-  #take(): { resolve(): void; reject(error: unknown): void }[] {
-    this.#hold?.cancel();
-    this.#hold = undefined;
-    return this.#waiters.splice(0);
+    return this.#waiters.splice(0).map((waiter) => waiter.reject(error)).length > 0;
   }
 }

@@ -3,45 +3,32 @@
 // spare thread, as Java's ForkJoinPool does for a blocked worker. It is handed only jobs that are no
 // streams, so one serves any number of pipelines.
 
-import type { Timer } from "../base/clock.ts";
 import { STREAMS } from "../call/task_flags.ts";
 import type { Job } from "../future/job.ts";
-import type { PoolSide } from "../transport/pool_side.ts";
-import type { Effects } from "./effects.ts";
-import type { Feeder } from "./feeder.ts";
-import { ASSIGNED, type Ledger, placeOf, QUEUED, WAITING } from "./ledger.ts";
-import { type Lifecycle, RUNNING } from "./lifecycle.ts";
-import type { PoolSettings } from "./pool_settings.ts";
-import type { ThreadRoster } from "./thread_roster.ts";
+import { Alarm } from "./alarm.ts";
+import type { AllParts } from "./feeder.ts";
+import { ASSIGNED, placeOf, QUEUED, WAITING } from "./ledger.ts";
+import { RUNNING } from "./lifecycle.ts";
 
 /** How long paused streams hold every place before a spare thread starts. */
 export const STALL_MS = 100;
 /** How many times as long a spare thread may be idle, or a stall that gets none goes unreported. */
 const PATIENCE = 10;
 
-interface SpareParts {
-  readonly settings: PoolSettings;
-  readonly lifecycle: Lifecycle;
-  readonly ledger: Ledger;
-  readonly effects: Effects;
-  readonly side: PoolSide<Job>;
-  readonly roster: ThreadRoster;
-  readonly feeder: Feeder;
-}
-
 export class SpareThread {
-  readonly #parts: SpareParts;
+  readonly #parts: AllParts;
   readonly #report: (error: unknown) => void;
-  #timer: Timer | undefined;
+  readonly #alarm: Alarm;
   /** Jobs that it could take, the next one last. Listing a queue is too slow to do for each. */
   #candidates: Job[] = [];
   /** A count that moves while there is progress, and for how many looks it has stood still. */
   #progress = NaN;
   #stillLooks = 0;
 
-  constructor(parts: SpareParts, report: (error: unknown) => void) {
+  constructor(parts: AllParts, report: (error: unknown) => void) {
     this.#parts = parts;
     this.#report = report;
+    this.#alarm = new Alarm(parts, () => this.#look());
   }
 
   get #streamsHoldAll(): boolean {
@@ -55,7 +42,7 @@ export class SpareThread {
   }
 
   balance(): void {
-    const { ledger, roster, feeder, settings, lifecycle } = this.#parts;
+    const { ledger, roster, feeder, lifecycle } = this.#parts;
     const { spare } = roster;
     if (spare === undefined && ledger.streams === 0) return;
     const isNeeded = this.#streamsHoldAll && this.#hasWaitingJobs;
@@ -68,9 +55,7 @@ export class SpareThread {
         this.#retire();
       }
     }
-    if (isNeeded || roster.spare !== undefined) {
-      this.#timer ??= settings.clock.setTimer(this.#onTimer, STALL_MS, false);
-    }
+    if (isNeeded || roster.spare !== undefined) this.#alarm.set(STALL_MS);
   }
 
   #retire(): void {
@@ -100,11 +85,6 @@ export class SpareThread {
       !(job.timing?.dueAt! > now)
     );
   }
-
-  readonly #onTimer = (): void => {
-    this.#timer = undefined;
-    this.#parts.effects.transition(() => this.#look());
-  };
 
   #look(): void {
     const { side, ledger, roster, settings } = this.#parts;

@@ -1,33 +1,19 @@
 import { ThreadDeathError } from "../base/errors.ts";
 import type { Job } from "../future/job.ts";
-import type { Effects } from "./effects.ts";
-import type { Feeder } from "./feeder.ts";
+import type { AllParts } from "./feeder.ts";
 import { KeepAlive } from "./keep_alive.ts";
-import type { Ledger } from "./ledger.ts";
-import { type Lifecycle, RUNNING, STOP } from "./lifecycle.ts";
-import type { PoolSettings } from "./pool_settings.ts";
-import { ReadyWaiters } from "./ready_waiters.ts";
+import { RUNNING, STOP } from "./lifecycle.ts";
 import type { PoolThread } from "./pool_thread.ts";
-import type { ThreadRoster } from "./thread_roster.ts";
-
-interface StaffingParts {
-  readonly settings: PoolSettings;
-  readonly lifecycle: Lifecycle;
-  readonly ledger: Ledger;
-  readonly effects: Effects;
-  readonly roster: ThreadRoster;
-  readonly feeder: Feeder;
-}
+import { ReadyWaiters } from "./ready_waiters.ts";
 
 /** Decides when a pool starts, replaces and retires threads. */
 export class Staffing {
   readonly keepAlive: KeepAlive;
-  readonly readyWaiters: ReadyWaiters;
-  readonly #parts: StaffingParts;
+  readonly readyWaiters: ReadyWaiters = new ReadyWaiters();
+  readonly #parts: AllParts;
 
-  constructor(parts: StaffingParts) {
+  constructor(parts: AllParts) {
     this.#parts = parts;
-    this.readyWaiters = new ReadyWaiters(parts.settings.clock);
     this.keepAlive = new KeepAlive(parts);
   }
 
@@ -98,9 +84,9 @@ export class Staffing {
 
   /** Starts the core threads, and waits until every thread is set up. */
   ready(): Promise<void> {
-    const { effects, roster } = this.#parts;
+    const { effects, roster, settings } = this.#parts;
     return effects.transition(() => {
-      const ready = this.readyWaiters.wait(this);
+      const ready = this.readyWaiters.wait(settings.clock, this);
       while (this.prestart());
       if (this.#lacksCoreThread) this.readyWaiters.reject(roster.noThreadError());
       return ready;

@@ -5,7 +5,7 @@
 //   [ starting | ready ] | leaving --kill--> dying --ends--> gone
 //   dying --outlives its stopTime--> written off --ends, if ever--> gone
 
-import { setListeningTimer, type Timer } from "../base/clock.ts";
+import { setListeningTimer } from "../base/clock.ts";
 import { messageOf, ThreadDeathError } from "../base/errors.ts";
 import type { Job } from "../future/job.ts";
 import type { ThreadExit, ThreadRequest } from "../thread/thread.ts";
@@ -13,8 +13,10 @@ import { LEAVING, STARTING } from "../transport/parker.ts";
 import type { PoolSide } from "../transport/pool_side.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
 import { ENTRY_URL } from "../worker/entry.ts";
+import { Alarm } from "./alarm.ts";
 import type { Effects } from "./effects.ts";
 import type { Ledger } from "./ledger.ts";
+import type { PoolParts } from "./pool_parts.ts";
 import type { PoolSettings } from "./pool_settings.ts";
 import { PoolThread } from "./pool_thread.ts";
 
@@ -41,13 +43,6 @@ export interface RosterEvents {
   /** A thread could not be started at all. */
   startFailed(error: unknown): void;
   reportLater(error: unknown, job: undefined, threadName: string): void;
-}
-
-interface RosterParts {
-  readonly settings: PoolSettings;
-  readonly effects: Effects;
-  readonly ledger: Ledger;
-  readonly side: PoolSide<Job>;
 }
 
 /** A pool that nobody can reach and that has no work is collected. Its threads then tear down. */
@@ -78,10 +73,12 @@ export class ThreadRoster {
   #started = 0;
   #failedStarts = 0;
   #lastStartFailure: ThreadExit = {};
-  #retryTimer: Timer | undefined;
+  readonly #retry: Alarm;
   #isStopping = false;
 
-  constructor({ side, settings, effects, ledger }: RosterParts, events: RosterEvents) {
+  constructor(parts: PoolParts, events: RosterEvents) {
+    const { side, settings, effects, ledger } = parts;
+    this.#retry = new Alarm(parts, () => this.#allowRetry());
     this.#side = side;
     this.#settings = settings;
     this.#effects = effects;
@@ -181,7 +178,7 @@ export class ThreadRoster {
 
   #launch(asked: boolean): PoolThread | undefined {
     if (this.#writtenOff.size >= MOST_WRITTEN_OFF) return undefined;
-    if (this.#failedStarts >= MOST_FAILED_STARTS && !asked) return void this.#retryLater();
+    if (this.#failedStarts >= MOST_FAILED_STARTS && !asked) return void this.#retry.set(RETRY_MS);
     const { name, core, threadFactory, clock, thread: threadSettings } = this.#settings;
     const index = this.#started + 1;
     try {
@@ -234,19 +231,11 @@ export class ThreadRoster {
     this.#failedStarts = 0;
   }
 
-  #retryLater(): void {
-    this.#retryTimer ??= this.#settings.clock.setTimer(
-      () => {
-        this.#retryTimer = undefined;
-        // With no working thread, the count must stand, so that the waiting tasks fail.
-        if (this.threads.some((thread) => thread.isReady)) {
-          this.#failedStarts = Math.min(this.#failedStarts, MOST_FAILED_STARTS - 1);
-        }
-        this.#effects.changed();
-      },
-      RETRY_MS,
-      false,
-    );
+  #allowRetry(): void {
+    // With no working thread, the count must stand, so that the waiting tasks fail.
+    if (this.threads.some((thread) => thread.isReady)) {
+      this.#failedStarts = Math.min(this.#failedStarts, MOST_FAILED_STARTS - 1);
+    }
   }
 
   /** The error for a task that is left with no thread. */

@@ -1,5 +1,5 @@
-import { futureOf, FutureTask, jobOf } from "../future/future_task.ts";
 import { wrongType } from "../base/validate.ts";
+import { futureOf, FutureTask, jobOf } from "../future/future_task.ts";
 import type { BlockingQueue } from "./blocking_queue.ts";
 import type { JobQueue } from "./job_queue.ts";
 

@@ -1,6 +1,6 @@
+import { checkCount, checkOptional, checkOptionNames } from "../base/validate.ts";
 import { futureOf, type FutureTask } from "../future/future_task.ts";
 import type { Job } from "../future/job.ts";
-import { checkCount, checkOptional, checkOptionNames } from "../base/validate.ts";
 import { BuiltInQueue } from "./built_in_queue.ts";
 import { FifoLine } from "./fifo_line.ts";
 import { HeapLine } from "./heap_line.ts";

@@ -1,10 +1,11 @@
+import type { TimeUnit } from "../base/time_unit.ts";
+import { checkDuration, checkOptionNames, toWait } from "../base/validate.ts";
 import { type Task, toCall } from "../call/callable.ts";
 import { type Future, futureOf, FutureTask, jobOf } from "../future/future_task.ts";
 import { Job, SUCCESS } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
-import type { TimeUnit } from "../base/time_unit.ts";
-import { checkDuration, checkOptionNames, toWait } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
+import { RUNNING, type RunState, TERMINATED } from "../pool/lifecycle.ts";
 import type {
   ExecutorService,
   MapOptions,
@@ -14,7 +15,6 @@ import type {
   Yielded,
 } from "./executor_service.ts";
 import { invokeAll, invokeAny } from "./invoke.ts";
-import { RUNNING, type RunState, TERMINATED } from "../pool/lifecycle.ts";
 import { Pacer } from "./pacer.ts";
 import { TaskMap } from "./task_map.ts";
 import { TaskStream } from "./task_stream.ts";

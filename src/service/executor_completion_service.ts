@@ -1,11 +1,11 @@
 import { Backlog } from "../base/backlog.ts";
+import { systemClock } from "../base/clock.ts";
+import type { TimeUnit } from "../base/time_unit.ts";
+import { checkNoMore, toWait, wrongType } from "../base/validate.ts";
 import type { Task } from "../call/callable.ts";
 import { Deadline } from "../future/deadline.ts";
 import { type Future, FutureTask, jobOf } from "../future/future_task.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
-import { systemClock } from "../base/clock.ts";
-import type { TimeUnit } from "../base/time_unit.ts";
-import { checkNoMore, toWait, wrongType } from "../base/validate.ts";
 import { AbstractExecutorService, engineOf } from "./abstract_executor_service.ts";
 import type { Executor } from "./executor_service.ts";
 import { abortError } from "./pull_iterator.ts";

@@ -1,7 +1,7 @@
+import type { TimeUnit } from "../base/time_unit.ts";
 import type { Task } from "../call/callable.ts";
 import type { Future, FutureTask } from "../future/future_task.ts";
 import type { SubmitOptions } from "../future/submit_options.ts";
-import type { TimeUnit } from "../base/time_unit.ts";
 import type { RunState } from "../pool/lifecycle.ts";
 
 /** Something that runs tasks. */

@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
-import { SynchronousQueue } from "../queue/queues.ts";
 import { checkCount, wrongType } from "../base/validate.ts";
+import { SynchronousQueue } from "../queue/queues.ts";
 import {
   defaultThreadFactory,
   type DefaultThreadFactoryOptions,

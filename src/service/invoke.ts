@@ -1,10 +1,10 @@
+import { ExecutionError, messageOf, TimeoutError } from "../base/errors.ts";
+import { wrongType } from "../base/validate.ts";
 import { forgoPromise, type Task, toCall } from "../call/callable.ts";
 import { currentThreadName } from "../call/current_task.ts";
-import { ExecutionError, messageOf, TimeoutError } from "../base/errors.ts";
 import { Deadline } from "../future/deadline.ts";
 import { type Future, futureOf } from "../future/future_task.ts";
 import { cancelAll, Job, type JobWatcher, PENDING, SUCCESS } from "../future/job.ts";
-import { wrongType } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
 
 function toJobs(tasks: Iterable<Task>, method: string): Job[] {

@@ -1,15 +1,15 @@
-import { DelayedWorkQueue } from "../queue/queues.ts";
+import { SCHEDULE_OPTIONS, SCHEDULED_POOL_OPTIONS } from "../base/option_names.ts";
+import type { TimeUnit } from "../base/time_unit.ts";
+import { checkNoMore, checkOptional, checkOptionNames, toWait } from "../base/validate.ts";
 import type { Task } from "../call/callable.ts";
 import { type Future, FutureTask, jobOf } from "../future/future_task.ts";
 import type { Job } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
-import type { TimeUnit } from "../base/time_unit.ts";
-import { checkNoMore, checkOptional, checkOptionNames, toWait } from "../base/validate.ts";
+import { SERIES_ENDED } from "../pool/engine.ts";
+import type { PoolEngine } from "../pool/pool_engine.ts";
+import { DelayedWorkQueue } from "../queue/queues.ts";
 import { engineOf } from "./abstract_executor_service.ts";
 import type { ExecutorService } from "./executor_service.ts";
-import type { PoolEngine } from "../pool/pool_engine.ts";
-import { SERIES_ENDED } from "../pool/engine.ts";
-import { SCHEDULE_OPTIONS, SCHEDULED_POOL_OPTIONS } from "../base/option_names.ts";
 import { ThreadPoolExecutor, type ThreadPoolOptions } from "./thread_pool_executor.ts";
 
 /** The Future of a task that runs later, or again and again. */

@@ -1,13 +1,13 @@
 import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../base/backlog.ts";
+import { MAP_OPTIONS } from "../base/option_names.ts";
+import { checkCount, checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import { forgoPromise, type Task, toCall } from "../call/callable.ts";
 import { cancelAll, Job, type JobWatcher, PENDING, SUCCESS } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
-import { MAP_OPTIONS } from "../base/option_names.ts";
-import { checkCount, checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
-import type { MapOptions } from "./executor_service.ts";
 import { RUNNING } from "../pool/lifecycle.ts";
+import type { MapOptions } from "./executor_service.ts";
 import { MapWindow } from "./map_window.ts";
 import { abortError, ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";
 

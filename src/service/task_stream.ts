@@ -1,11 +1,11 @@
 import { AsyncResource } from "node:async_hooks";
 import { Backlog } from "../base/backlog.ts";
+import { STREAM_OPTIONS } from "../base/option_names.ts";
+import { checkCount } from "../base/validate.ts";
 import { type Task, toCall } from "../call/callable.ts";
 import { CANCELLED, Job, PENDING, SUCCESS } from "../future/job.ts";
 import type { StreamReader } from "../future/job_options.ts";
 import { checkSubmitOptions } from "../future/submit_options.ts";
-import { STREAM_OPTIONS } from "../base/option_names.ts";
-import { checkCount } from "../base/validate.ts";
 import type { Engine } from "../pool/engine.ts";
 import type { StreamOptions } from "./executor_service.ts";
 import { abortError, ENDED, NOT_YET, PullIterator } from "./pull_iterator.ts";

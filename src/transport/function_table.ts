@@ -3,8 +3,8 @@
 // definition that is not in it.
 
 import { Buffer } from "node:buffer";
-import type { Region } from "../codec/region.ts";
 import type { Definition, Target } from "../call/target.ts";
+import type { Region } from "../codec/region.ts";
 import { FUNCTIONS_START_BYTE, POOL_BYTES } from "./layout.ts";
 
 export const NOT_IN_TABLE = 0;

@@ -1,12 +1,12 @@
 // A thread's life: threadSetup, then the run loop, then threadTeardown. An error that nothing
 // handles ends it at any point, since nothing is known of its state after one.
 
-import { decode } from "../codec/decode.ts";
-import { encodeThrown } from "../codec/encode.ts";
-import { Region } from "../codec/region.ts";
 import { type Clock, clockOrigin, systemClock } from "../base/clock.ts";
 import type { TaskContext } from "../call/task_context.ts";
 import { explainFailure, loadFunction } from "../call/task_loader.ts";
+import { decode } from "../codec/decode.ts";
+import { encodeThrown } from "../codec/encode.ts";
+import { Region } from "../codec/region.ts";
 import type { ThreadInside } from "../thread/thread.ts";
 import type { PackedCall, ThreadStart } from "../transport/messages.ts";
 import { FATAL, TEARDOWN_FAILED } from "../transport/outbox.ts";
