@@ -93,6 +93,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     admission.letIn();
     this.#spare.balance();
     this.feeder.refill();
+    this.#collector.check();
     if (admission.hasIdlePlace && ledger.queue.size > 0) {
       this.#queueAlarm.set(ledger.queue.retryDelay());
     } else this.#queueAlarm.clear();
@@ -174,7 +175,6 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
       this.#vacate(job);
       this.hooks.after(job, undefined);
     }
-    this.#collector.wake();
   }
 
   afterwards(effect: () => void): void {

@@ -68,11 +68,10 @@ export class SpareThread {
     const { ledger, feeder } = this.#parts;
     if (this.#candidates.length === 0) this.#candidates = this.#listCandidates().reverse();
     for (let job; (job = this.#candidates.pop()) !== undefined;) {
-      const place = placeOf(job);
-      const waits = place === QUEUED || place === WAITING && ledger.waiting.has(job);
-      if (waits && feeder.takeBack(job)) return job;
+      if (waits(job) && feeder.takeBack(job)) return job;
+      // A thread has run ahead to it.
+      if (waits(job)) ledger.assign(job);
       if (this.#candidates.length === 0) this.#parts.effects.changed();
-      if (place === QUEUED) ledger.assign(job);
     }
     return undefined;
   }
@@ -81,8 +80,7 @@ export class SpareThread {
     const { ledger, settings } = this.#parts;
     const now = settings.clock.now();
     return [...ledger.queue, ...ledger.waiting.keys()].filter((job) =>
-      (job.flags & STREAMS) === 0 && placeOf(job) !== ASSIGNED && job.isHeld &&
-      !(job.timing?.dueAt! > now)
+      (job.flags & STREAMS) === 0 && waits(job) && !(job.timing?.dueAt! > now)
     );
   }
 
@@ -109,6 +107,10 @@ export class SpareThread {
       this.#report(stallError(settings.name, streams, stalled));
     }
   }
+}
+
+function waits(job: Job): boolean {
+  return placeOf(job) === QUEUED || placeOf(job) === WAITING;
 }
 
 function stallError(pool: string, streams: Job[], stalled: Job[]): Error {

@@ -82,6 +82,11 @@ export class Collector {
     this.wake();
   }
 
+  /** Tasks may have left their slots with no thread to say so. */
+  check(): void {
+    if (this.#state === ASLEEP && this.#side.outstanding === 0) this.wake();
+  }
+
   /** There may be something new to wait for, or to collect. */
   wake(): void {
     if (this.#state === POLLING) return;

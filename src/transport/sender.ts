@@ -80,7 +80,7 @@ export class Sender<Task extends Sendable> {
       if (packet !== undefined) task.keep(packet);
       return undefined;
     }
-    this.#fill(slot, task, at, mustAsk, packet);
+    this.#fill(slot, task, at, mustAsk, side.waker.links, packet);
     side.hold(slot, task);
     side.ring.offer(slot);
     side.waker.keepAwake(side.outstanding);
@@ -98,7 +98,8 @@ export class Sender<Task extends Sendable> {
     goesFirst: boolean,
   ): PoolSlot<Task> {
     const slot = link.vacancy();
-    this.#fill(slot, task, this.#allocate(task.size), mustAsk, undefined);
+    const links = [...new Set([...this.#side.waker.links, link])];
+    this.#fill(slot, task, this.#allocate(task.size), mustAsk, links, undefined);
     this.#side.hold(slot, task, link);
     const { head, tail } = this.#side.ring;
     link.offer(slot, goesFirst ? head : tail);
@@ -116,6 +117,7 @@ export class Sender<Task extends Sendable> {
     task: Task,
     at: number,
     mustAsk: boolean,
+    links: readonly ThreadLink[],
     packet: Packet | undefined,
   ): void {
     const { words, base } = slot;
@@ -125,7 +127,9 @@ export class Sender<Task extends Sendable> {
     const functionId = this.#functions.idOf(task.target);
     let flags = task.flags;
     if (mustAsk || at === IN_ANSWER || functionId === NOT_IN_TABLE) flags |= ASKS;
-    else if (task.attachments !== undefined) flags |= this.#share(slot, task.attachments.values);
+    else if (task.attachments !== undefined) {
+      flags |= this.#share(slot, task.attachments.values, links);
+    }
     if ((flags & STREAMS) !== 0) words[base + CREDIT] = task.credit;
     const { deadline } = task;
     if (deadline !== Infinity && deadline - this.#clock.now() < LATEST_DEADLINE_MS) {
@@ -137,9 +141,8 @@ export class Sender<Task extends Sendable> {
     words[base + ARGUMENTS_AT] = slot.at = at;
   }
 
-  /** Gives SHARES if the threads keep these attachments, and otherwise ASKS. */
-  #share(slot: PoolSlot<Task>, attached: unknown[]): number {
-    const { links } = this.#side.waker;
+  /** Gives SHARES if the threads that may take the slot keep these attachments, and otherwise ASKS. */
+  #share(slot: PoolSlot<Task>, attached: unknown[], links: readonly ThreadLink[]): number {
     const list = this.#bufferLists.find(attached);
     // It costs a message for each thread, so it waits until asking has cost as many.
     if (list === undefined || ++list.uses <= links.length) return ASKS;
@@ -150,7 +153,8 @@ export class Sender<Task extends Sendable> {
       list.postedTo = new WeakSet();
     }
     for (const link of links) {
-      if (list.postedTo!.has(link) || link.unseenUpdates > MOST_UNSEEN_UPDATES) continue;
+      if (list.postedTo!.has(link)) continue;
+      if (link.load > 0 && link.unseenUpdates > MOST_UNSEEN_UPDATES) continue;
       try {
         link.post({ id: list.id, buffers: attached as SharedArrayBuffer[] });
       } catch {
