@@ -58,10 +58,12 @@ export class Interrupter {
     if (this.#loadsWatched.has(link)) return;
     const { side, roster, effects, settings } = this.#parts;
     const seen = link.updatesSeen;
+    // A thread that is not blocked shows it by acting on this.
+    link.update();
     const check = (): void => {
       this.#loadsWatched.delete(link);
       const thread = roster.threads.find((thread) => thread.link === link);
-      if (thread === undefined || link.unseenUpdates === 0) return;
+      if (thread === undefined || !link.isLoading) return;
       side.observeClaims();
       const runsTask = side.taken.some((slot) =>
         slot.thread === link.id && phaseOf(slot.load()) === RUNNING

@@ -2,7 +2,7 @@ import { encodeThrown, type Packet } from "../codec/encode.ts";
 import type { Region } from "../codec/region.ts";
 import type { Channel } from "../thread/thread.ts";
 import type { Claim } from "./claim.ts";
-import { MESSAGES_POSTED, RING_SLOTS } from "./layout.ts";
+import { MESSAGES_POSTED, MESSAGES_RECEIVED, RING_SLOTS } from "./layout.ts";
 import type { Answer, BuffersToKeep } from "./messages.ts";
 import { receiveOrMark, Undecodable } from "./outbox.ts";
 import type { KeptBuffers } from "./shared_buffers.ts";
@@ -38,9 +38,10 @@ export class Inbox {
 
   /** Takes in the messages that have been posted, and drops the answers that nobody will want. */
   receive(): void {
-    const posted = Atomics.load(this.#memory.words, MESSAGES_POSTED);
+    const { words } = this.#memory;
+    const posted = Atomics.load(words, MESSAGES_POSTED);
     while (this.#received !== posted) {
-      this.#received = this.#received + 1 | 0;
+      Atomics.store(words, MESSAGES_RECEIVED, this.#received = this.#received + 1 | 0);
       const message = receiveOrMark<Answer | BuffersToKeep>(this.#channel);
       if (message instanceof Undecodable) {
         this.#onUnreadable(this.#received, encodeThrown(message.error));

@@ -94,6 +94,9 @@ export const RECORDS_SENT = UPDATES + APART;
 export const BYTES_SENT = RECORDS_SENT + 1;
 /** The last count of updates that the thread has acted on. It writes it. */
 export const UPDATES_SEEN = RECORDS_SENT + 2;
+/** How many of the pool's messages it has taken in, and how many modules it is loading. It writes both. */
+export const MESSAGES_RECEIVED = RECORDS_SENT + 3;
+export const LOADS = RECORDS_SENT + 4;
 /** How many bytes of outbox, records and KiB of values the pool has read. It writes all three. */
 export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;

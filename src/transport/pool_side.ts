@@ -190,8 +190,9 @@ export class PoolSide<Task extends Payload> {
     this.observeClaims();
     return this.taken.filter((slot) => slot.thread === link.id).flatMap((slot) => {
       const task = slot.task!;
-      // Once answered, the thread may be loading the task's module, which may be what ended it.
-      const isUnanswered = (slot.call & ASKS) !== 0 && slot.answeredIn === undefined;
+      // With its answer, the thread may be loading the task's module, which may be what ended it.
+      const isUnanswered = ((slot.call & ASKS) !== 0 || slot.wasAsked) &&
+        !link.hasReceived(slot.answeredIn);
       return this.takeBack(task, isUnanswered ? PREPARING : READY) ? [task] : [];
     });
   }

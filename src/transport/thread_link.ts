@@ -3,7 +3,9 @@ import type { Thread } from "../thread/thread.ts";
 import {
   COMES_AFTER,
   DISMISSED,
+  LOADS,
   MESSAGES_POSTED,
+  MESSAGES_RECEIVED,
   OWN_SLOTS_USED,
   RANK,
   RING_SLOTS,
@@ -51,6 +53,16 @@ export class ThreadLink<Task = unknown> {
   /** How many updates the thread has yet to act on. */
   get unseenUpdates(): number {
     return this.#updates - this.updatesSeen & ID_MASK;
+  }
+
+  get isLoading(): boolean {
+    return Atomics.load(this.memory.words, LOADS) > 0;
+  }
+
+  /** Whether the thread has taken in the message with that number. */
+  hasReceived(message: number | undefined): boolean {
+    return message !== undefined &&
+      (Atomics.load(this.memory.words, MESSAGES_RECEIVED) - message | 0) >= 0;
   }
 
   setRank(rank: number): void {

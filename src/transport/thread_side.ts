@@ -19,6 +19,7 @@ import {
   DEADLINE,
   IN_ANSWER,
   IN_SLOT,
+  LOADS,
   OFF_THE_RING,
   SHARED_ID,
   SHARES,
@@ -43,6 +44,7 @@ export class ThreadSide {
   readonly inbox: Inbox;
   readonly #id: number;
   readonly #pool: Region;
+  readonly #own: Region;
   readonly #channel: Channel & { ring(): void };
   readonly #parker: Parker;
   readonly #outbox: OutboxWriter;
@@ -57,7 +59,7 @@ export class ThreadSide {
     clock: Clock,
     isLoaded: (functionId: number) => boolean,
   ) {
-    const own = new Region(start.threadMemory);
+    const own = this.#own = new Region(start.threadMemory);
     this.#id = start.id;
     this.#pool = new Region(start.poolMemory);
     this.#channel = channel;
@@ -137,6 +139,11 @@ export class ThreadSide {
     };
     if (attached !== undefined || (flags & (ASKS | SHARES)) === 0) gathered({ attached });
     else this.#ask(claim, MAY_START, undefined, gathered);
+  }
+
+  /** Tells the pool that a module has begun to load, or with -1, that it has ended. */
+  countLoad(change: 1 | -1): void {
+    Atomics.add(this.#own.words, LOADS, change);
   }
 
   definitionOf({ functionId, delivery }: Claim): Definition {

@@ -197,21 +197,25 @@ export class RunLoop implements TaskThread {
   /** The pool may take the task back until its function has loaded, and the load then goes on. */
   #load(claim: Claim): void {
     const id = claim.functionId;
+    const { side } = this;
+    const start = (run: () => void): void => side.claimer.start(claim) ? run() : this.#work();
     const known = this.#find(id);
-    const definition = known?.definition ?? this.side.definitionOf(claim);
+    if (known !== undefined) return start(() => this.#run(claim, known));
+    const definition = side.definitionOf(claim);
     const onLoaded = (fn: TaskFunction): void => {
-      const loaded = known ?? { id, definition, fn };
+      const loaded = { id, definition, fn };
+      side.countLoad(-1);
       if (id !== NOT_IN_TABLE) this.#functions.set(id, loaded);
-      if (this.side.claimer.start(claim)) this.#run(claim, loaded);
-      else this.#work();
+      start(() => this.#run(claim, loaded));
     };
     const onError = (error: unknown): void => {
-      if (this.side.claimer.start(claim)) new ThreadRun(this, claim, definition).fail(error);
-      else this.#work();
+      side.countLoad(-1);
+      start(() => new ThreadRun(this, claim, definition).fail(error));
     };
     let fn: TaskFunction | Promise<TaskFunction>;
+    side.countLoad(1);
     try {
-      fn = known?.fn ?? loadFunction(definition);
+      fn = loadFunction(definition);
     } catch (error) {
       return onError(error);
     }
