@@ -5,6 +5,7 @@
 // find. A missing edge is made by running the real code afresh on the values that led there. Between
 // two turns an actor has no stack, so points are merged there if its objects are in the same state.
 
+import { describe } from "./describe.js";
 import { Footprint } from "./footprint.js";
 import { ATOMIC, machine, OPERATIONS, PLAIN } from "./machine.js";
 
@@ -22,7 +23,7 @@ export class ActorGraph {
   #byState = new Map();
 
   /**
-   * `create` makes the actor anew: an object with `turn()` and `describe()`. By dying, it may write
+   * `create` makes the actor anew: an object with `turn()`. By dying, it may write
    * `deathCell` at any time.
    */
   constructor(create, deathCell) {
@@ -107,9 +108,10 @@ export class ActorGraph {
 
     const actor = machine.actor = this.#create();
     try {
-      for (;; actor.turn()) {
+      // The actor's code may have caught the pause.
+      for (; !isPaused; actor.turn()) {
         if (replay.length > 0) continue;
-        const state = actor.describe();
+        const state = describe(actor);
         if (this.#byState.has(state)) {
           link(this.#byState.get(state));
           break;
@@ -123,24 +125,4 @@ export class ActorGraph {
     }
     return reached;
   }
-}
-
-/** A text that two objects share only if they hold the same. `shorten` may give one for any part. */
-export function describe(root, shorten) {
-  const seen = new Map();
-  const visit = (value) => {
-    if (typeof value === "function") return value.name;
-    if (typeof value === "symbol") return "";
-    if (typeof value !== "object" || value === null) return value;
-    if (seen.has(value)) return `@${seen.get(value)}`;
-    seen.set(value, seen.size);
-    const part = shorten(value) ?? value;
-    if (typeof part === "string") return part;
-    let text = "(";
-    for (const item of Symbol.iterator in part ? part : Object.values(part)) {
-      text += `${visit(item)},`;
-    }
-    return `${text})`;
-  };
-  return visit(root);
 }

@@ -99,6 +99,7 @@ export function SharedArrayBuffer(size) {
       buffer,
       words: watchedView(name, size / 4),
       floats: watchedView(`${name}.floats`, size / 8),
+      release() {},
     });
   }
   return buffers.get(key);
@@ -133,10 +134,10 @@ class Wait {
     return this;
   }
 
-  /** Blocks until the word has been notified. */
+  /** Blocks until the word has been notified, and gives what the callback does. */
   end(complaint) {
     until(this.cell, (isWaiting) => isWaiting === 0, complaint);
-    this.callback?.();
+    return this.callback?.();
   }
 }
 
@@ -150,9 +151,16 @@ export const Atomics = {
     machine.access(ATOMIC, "store", words[LOCATE](index), value);
     return value;
   },
-  /** A wait with a limit may end at any moment, which the walk tries anyway. */
-  wait(_words, _index, _value, ms) {
+  /**
+   * A wait with a limit may end at any moment, which the walk tries anyway. For an actor that
+   * `isPatient`, it lasts until the word changes.
+   */
+  wait(words, index, value, ms) {
     if (!(ms < Infinity)) throw new Error("The walk has no blocking wait without a limit");
+    if (machine.actor.isPatient) {
+      const complaint = `Everybody sleeps, and ${machine.actor.name} is blocked`;
+      machine.access(ATOMIC, "until", words[LOCATE](index), (now) => now !== value, complaint);
+    }
     return "timed-out";
   },
   waitAsync(words, index, value) {
@@ -166,8 +174,18 @@ export const Atomics = {
   },
 };
 
-export function queueMicrotask(callback) {
-  machine.actor.microtasks.push(callback);
+export const Promise = {
+  resolve: () => ({ then: (callback) => machine.actor.microtasks.push(callback) }),
+};
+
+// The real ones would keep every replay's pool until the walk is over.
+
+export class WeakRef {
+  constructor(target) {
+    this.deref = () => target;
+  }
 }
 
-export const Promise = { resolve: () => ({ then: queueMicrotask }) };
+export class FinalizationRegistry {
+  register() {}
+}

@@ -1,27 +1,43 @@
-// Walks every ordering of the transport's accesses to shared memory, for a pool and up to two threads.
-// In each, a task settles once and runs at most once, an interrupt reaches only its own task, and
-// nobody sleeps while a task or a result waits. A failure lists the ordering that led to it.
+// Walks every ordering of the accesses to shared memory, for a real pool and up to two threads. In
+// each, a task settles once and runs at most once, with its own arguments, answers and interrupt, and
+// nobody sleeps while a task, a question or a result waits. A failure lists the ordering that led to it.
+//
+// What the walk cannot see:
+// - Weak memory. Every access is sequentially consistent, and a run of plain ones is one step. So an
+//   atomic access that should not have been made plain goes unnoticed, as does a torn copy.
+// - Anything but its scenarios: at most two threads and four tasks, on a queue that is first in,
+//   first out. The counts of updates, records and bytes never wrap, though positions do.
+// - The run loop, the idler and a task's invocation. thread_actor.js makes their calls of ThreadSide
+//   by hand, so spinning, standing by, and leaving a task to an idle thread are not walked.
+// - Time. The clock stands still, and a timer fires only where a script says: there is no deadline,
+//   timeout, nudge, spare thread or sweep of shared buffers. A wait with a limit ends at once, or in
+//   a scenario that says so, never.
+// - The order of the pool's events. It runs its microtasks first, and then hears of threads in the
+//   order of their start. Hooks do not call back in.
+// - A runtime's ports and threads. A message is never refused or unreadable, and nothing is really
+//   moved. A thread that dies says nothing of why.
+// - Values but small integers, the text in the table of functions, arguments too large for the arena,
+//   and memory that an ended thread or pool hands on to the next.
 
 import assert from "node:assert/strict";
 import { test } from "../support/test.js";
-import { walkScenario } from "./actors.js";
 import { breaks } from "./breaks.js";
 import { loadProtocol } from "./load_protocol.js";
 import { scenarios } from "./scenarios.js";
+import { walkScenario } from "./walk_scenario.js";
 
 const protocols = new Map();
 
-/** Unless a scenario asks for less, the ring is too long for it to come round. */
-function protocolFor({ ringBits = 3 }) {
-  if (!protocols.has(ringBits)) protocols.set(ringBits, loadProtocol(ringBits));
-  return protocols.get(ringBits);
+function protocolFor({ sizes = "roomy" }) {
+  if (!protocols.has(sizes)) protocols.set(sizes, loadProtocol(sizes));
+  return protocols.get(sizes);
 }
 
 for (const [name, scenario] of Object.entries(scenarios)) {
   test(`in every ordering, ${scenario.promise}`, async () => {
     const { states, outcomes } = walkScenario(await protocolFor(scenario), scenario);
     console.log(`${name}: walked ${states} states`);
-    assert.deepEqual(outcomes, scenario.outcomes);
+    assert.deepEqual(outcomes, scenario.outcomes.toSorted());
   });
 }
 

@@ -1,38 +1,55 @@
 // What the pool does in each walk. After the last line of a script, it waits for every result.
 //
 // threads      how many are set up when the script begins. All are parked but the first `awake`.
+// size         the pool's size, if it is more than that
+// more         how many more threads it can start. After those, its thread factory throws.
+// concurrency  how many tasks a thread runs at once
+// sizes        which constants are shrunk: see load_protocol.js. The ring begins at `firstPosition`.
 // naps         threads nap and doze before they park
 // interrupts   tasks look for an interrupt before they return
-// ringBits     the ring has 2 ** ringBits slots, from `firstPosition`
+// vets         the pool has a `beforeExecute`
+// patient      the pool's brief wait for a claim never runs out
+// endsBatches  the timer of the batch bell fires
 // tasks        by name, how a task differs from one that returns at once:
 //   needs            it cannot return until that other task has begun
+//   awaits           it cannot return until the script announces that
 //   awaitsInterrupt  it cannot return until it is interrupted
-//   talks            it cannot return until the pool has answered its progress
 //   isAsync          it returns after its thread has parked
+//   loads            its function loads until its thread has parked, and has claimed `until`
 //   large            its arguments and its result do not fit a slot
-//   parcel           it has attachments, so it is mailed
-//   shares           it holds a shared buffer
-// outcomes     each way in which a task settles in some ordering, which shows that the race was run
+//   heavy            its result is over its thread's budget
+//   attaches, moves  it has attachments, which are copied or moved
+//   shares           it holds the one shared buffer
+//   progress         it reports that many values, and blocks for a slow reader if it `keepsPace`
+//   yields           it streams that many values, with credit for one
+//   asks             it cannot return until the script has answered its question
+// outcomes     all that happens in some ordering, which shows that the race was run
 
-const submit = (name) => (pool) => pool.submit(name);
-const cancel = (name) => (pool) => pool.cancel(name);
-const interrupt = (name) => (pool) => pool.interrupt(name);
-const abandon = (name) => (pool) => pool.abandon(name);
-const answer = (name) => (pool) => pool.answer(name);
-const begun = (name) => (pool) => pool.blockUntilBegun(name);
-const settled = (name) => (pool) => pool.hasSettled(name);
-const retire = (id) => (pool) => pool.retire(id);
-const giveUp = (id) => (pool) => pool.giveUp(id);
-const doom = (id) => (pool) => pool.doom(id);
-const pin = (pool) => pool.pin();
-const share = (pool) => pool.share();
-const sweep = (pool) => pool.sweep();
-const startThread = (pool) => pool.startThread();
+const step = (method) => (argument) => (pool) => pool[method](argument);
+const submit = step("submit");
+const cancel = step("cancel");
+const interrupt = step("interrupt");
+const settled = step("hasSettled");
+const sent = step("hasSent");
+const announce = step("announce");
+const answer = step("answer");
+const grant = step("grant");
+const resize = step("resize");
+const kill = step("kill");
+const doom = step("doom");
+const begun = (name) => (pool) => pool.blockUntil(`fate of ${name}`);
+const done = (name) => (pool) => pool.blockUntil(`${name} is done`);
+const endGrace = (pool) => pool.endGrace();
+const handAgain = (pool) => pool.handAgain();
+const pause = (pool) => pool.pause();
+const timeOut = (pool) => pool.timeOut();
+const shutdown = (pool) => pool.shutdown();
 
 const BOTH_RETURN = ["a returned", "b returned"];
 const ALL_RETURN = [...BOTH_RETURN, "c returned"];
 
 export const scenarios = {
+  // Claiming and sleeping.
   claim: {
     promise: "two threads that race for two tasks run each once",
     threads: 2,
@@ -53,14 +70,6 @@ export const scenarios = {
     script: [submit("a"), submit("b")],
     outcomes: BOTH_RETURN,
   },
-  shared: {
-    promise: "a thread has the shared buffer of a task that it claims, as the table changes",
-    threads: 1,
-    awake: 1,
-    tasks: { a: { shares: true } },
-    script: [share, submit("a"), sweep],
-    outcomes: ["a returned"],
-  },
   nap: {
     promise: "a napping thread, which counts as awake, misses no task",
     threads: 2,
@@ -77,13 +86,56 @@ export const scenarios = {
     script: [submit("a"), submit("b"), settled("a"), submit("c")],
     outcomes: ALL_RETURN,
   },
+  runAhead: {
+    promise: "a thread runs ahead to queued tasks while the caller is blocked",
+    threads: 1,
+    script: [submit("a"), submit("b"), submit("c"), begun("c")],
+    outcomes: ALL_RETURN,
+  },
+  large: {
+    promise: "arguments in the arena and results in the outbox arrive whole",
+    threads: 1,
+    tasks: { a: { large: true }, b: { large: true } },
+    script: [submit("a"), submit("b")],
+    outcomes: BOTH_RETURN,
+  },
+  pause: {
+    promise: "tasks that are taken out of the ring and put back run once, and none behind a long one",
+    threads: 2,
+    tasks: { a: { needs: "b" } },
+    script: [submit("a"), submit("b"), pause],
+    outcomes: BOTH_RETURN,
+  },
+
+  // New threads.
   start: {
     promise: "a thread that is starting takes the task that waits for it",
     threads: 1,
+    more: 1,
     tasks: { a: { needs: "b" } },
-    script: [submit("a"), begun("a"), startThread, submit("b")],
+    script: [submit("a"), begun("a"), resize(2), submit("b")],
     outcomes: BOTH_RETURN,
   },
+  firstJob: {
+    promise: "a new thread takes its first job before any in the ring",
+    threads: 0,
+    size: 1,
+    more: 1,
+    tasks: { b: { needs: "a" } },
+    script: [submit("a"), submit("b"), begun("b")],
+    outcomes: BOTH_RETURN,
+  },
+  firstJobMoves: {
+    promise: "a new thread asks for a first job whose arguments move",
+    threads: 0,
+    size: 1,
+    more: 1,
+    tasks: { a: { moves: true } },
+    script: [submit("a")],
+    outcomes: ["a returned"],
+  },
+
+  // The bell.
   bell: {
     promise: "the pool never sleeps through a result",
     threads: 2,
@@ -93,23 +145,117 @@ export const scenarios = {
   progress: {
     promise: "the pool never sleeps through a running task's progress",
     threads: 2,
-    tasks: { a: { talks: true } },
-    script: [submit("a"), answer("a")],
+    tasks: { a: { progress: 1, awaits: "go" } },
+    script: [submit("a"), sent("a"), announce("go")],
     outcomes: ["a returned"],
   },
-  large: {
-    promise: "arguments in the arena and results in the outbox arrive whole",
+  batch: {
+    promise: "the end of a batch wakes the pool, with no timer",
     threads: 1,
-    tasks: { a: { large: true }, b: { large: true } },
+    sizes: "batched",
+    script: [submit("a"), submit("b"), submit("c")],
+    outcomes: ALL_RETURN,
+  },
+  batchTimer: {
+    promise: "a result that the batch bell holds back is collected by its timer",
+    threads: 1,
+    sizes: "batched",
+    endsBatches: true,
+    tasks: { c: { awaits: "go" } },
+    script: [submit("a"), submit("b"), submit("c"), settled("b"), announce("go")],
+    outcomes: ALL_RETURN,
+  },
+  batchQuestion: {
+    promise: "the batch bell holds back no question",
+    threads: 1,
+    sizes: "batched",
+    tasks: { b: { asks: true } },
+    script: [submit("a"), submit("b"), submit("c"), answer("b")],
+    outcomes: ALL_RETURN,
+  },
+
+  // Asking.
+  ask: {
+    promise: "a thread that claims a queued job with attachments asks for them, and gets them",
+    threads: 1,
+    tasks: { b: { attaches: true } },
     script: [submit("a"), submit("b")],
     outcomes: BOTH_RETURN,
   },
+  answerAhead: {
+    promise: "an assigned job with attachments starts while the caller is blocked",
+    threads: 2,
+    tasks: { a: { attaches: true } },
+    script: [submit("a"), begun("a")],
+    outcomes: ["a returned"],
+  },
+  answerBehind: {
+    promise: "an assigned job with attachments behind another task starts while the caller is blocked",
+    threads: 1,
+    concurrency: 2,
+    patient: true,
+    tasks: { b: { attaches: true } },
+    script: [submit("a"), submit("b"), begun("b")],
+    outcomes: BOTH_RETURN,
+  },
+  handedFirst: {
+    promise: "a later task in the ring never overtakes one that was handed over",
+    threads: 1,
+    awake: 1,
+    tasks: { a: { attaches: true }, b: { needs: "a" } },
+    script: [submit("a"), submit("b")],
+    outcomes: BOTH_RETURN,
+  },
+  handAgain: {
+    promise: "a job that is handed on to another thread runs once, with its attachments",
+    threads: 2,
+    tasks: { a: { attaches: true } },
+    script: [submit("a"), handAgain],
+    outcomes: ["a returned"],
+  },
+  vet: {
+    promise: "a task starts only after beforeExecute has named its thread",
+    threads: 2,
+    vets: true,
+    script: [submit("a"), begun("a")],
+    outcomes: ["a returned"],
+  },
+  question: {
+    promise: "a running task gets the answer to its own question",
+    threads: 1,
+    tasks: { a: { asks: true }, b: { asks: true } },
+    script: [submit("a"), submit("b"), answer("a"), answer("b")],
+    outcomes: BOTH_RETURN,
+  },
+  shared: {
+    promise: "a thread has the shared buffer that a task names",
+    threads: 1,
+    tasks: { a: { shares: true }, b: { shares: true } },
+    script: [submit("a"), settled("a"), submit("b"), begun("b")],
+    outcomes: BOTH_RETURN,
+  },
+  sharedLate: {
+    promise: "a thread that has missed a shared buffer asks for it",
+    threads: 1,
+    more: 1,
+    tasks: { a: { shares: true, needs: "b" }, b: { shares: true } },
+    script: [submit("a"), begun("a"), submit("b"), resize(2)],
+    outcomes: BOTH_RETURN,
+  },
+
+  // Taking back and interrupting.
   cancel: {
     promise: "a cancelled task is taken back or run, never both, and its interrupt is its own",
     threads: 2,
     interrupts: true,
     script: [submit("a"), submit("b"), cancel("a")],
     outcomes: ["a returned", "a was interrupted", "a was taken back", "b returned"],
+  },
+  cancelQueued: {
+    promise: "a queued task that is cancelled as a thread runs ahead to it is taken back or run",
+    threads: 1,
+    script: [submit("a"), submit("b"), cancel("b")],
+    outcomes: [...BOTH_RETURN, "b was taken back"],
   },
   watch: {
     promise: "a task that waits for its interrupt gets it",
@@ -119,59 +265,118 @@ export const scenarios = {
     script: [submit("a"), cancel("a"), submit("b")],
     outcomes: ["a was interrupted", "a was taken back", "b returned"],
   },
-  interruptMail: {
-    promise: "an interrupt of mail does not reach the next task in the same slot",
+  interruptHanded: {
+    promise: "an interrupt of a job that was handed over does not reach the next in its slot",
     threads: 1,
     interrupts: true,
-    tasks: { a: { parcel: true }, b: { parcel: true } },
-    script: [submit("a"), interrupt("a"), submit("b")],
+    tasks: { a: { attaches: true }, b: { attaches: true } },
+    script: [submit("a"), interrupt("a"), settled("a"), submit("b")],
     outcomes: ["a returned", "a was interrupted", "b returned"],
+  },
+  staleAnswer: {
+    promise: "the answer for a job that was taken back never reaches the next in its slot",
+    threads: 1,
+    tasks: { a: { attaches: true }, b: { attaches: true } },
+    script: [submit("a"), cancel("a"), settled("a"), submit("b")],
+    outcomes: ["a returned", "a was taken back", "b returned"],
+  },
+  stuckLoad: {
+    promise: "a thread whose loading task is taken back is free for the next",
+    threads: 1,
+    tasks: { a: { loads: { until: "b" } } },
+    script: [submit("a"), cancel("a"), submit("b")],
+    outcomes: ["a was taken back", "b returned"],
+  },
+  takeBackPreparing: {
+    promise: "a preparing task is taken back or started, never both, and its slot serves again",
+    threads: 1,
+    sizes: "tight",
+    tasks: { a: { loads: {} }, c: { loads: {} } },
+    script: [submit("a"), cancel("a"), settled("a"), submit("b"), settled("b"), submit("c")],
+    outcomes: ALL_RETURN,
+  },
+  staleClaim: {
+    promise: "a claim that was taken back cannot start the thread's next task in the same slot",
+    threads: 1,
+    concurrency: 2,
+    sizes: "tight",
+    tasks: { a: { loads: { until: "c" } }, c: { loads: {} } },
+    script: [submit("a"), submit("b"), settled("b"), cancel("a"), submit("c")],
+    outcomes: ALL_RETURN,
   },
   abandon: {
     promise: "a task is finished or abandoned, never both, and a killed thread takes no other",
-    threads: 2,
+    threads: 1,
+    more: 1,
     interrupts: true,
-    script: [submit("a"), cancel("a"), abandon("a"), submit("b")],
+    script: [submit("a"), cancel("a"), endGrace, submit("b")],
     outcomes: ["a returned", "a was interrupted", "a was lost", "a was taken back", "b returned"],
   },
-  recall: {
-    promise: "recalled tasks run once, and none is mailed to a busy thread",
-    threads: 2,
-    tasks: { a: { needs: "b" } },
-    script: [submit("a"), submit("b"), pin],
-    outcomes: BOTH_RETURN,
-  },
-  mailFirst: {
-    promise: "a later task in the ring never overtakes mail",
+
+  // Streams and the outbox.
+  credit: {
+    promise: "a stream keeps to its credit, and a grant wakes it",
     threads: 1,
-    awake: 1,
-    tasks: { a: { parcel: true }, b: { needs: "a" } },
+    tasks: { a: { yields: 2 } },
+    script: [submit("a"), grant("a"), grant("a")],
+    outcomes: ["a returned"],
+  },
+  creditInterrupt: {
+    promise: "an interrupt wakes a paused stream",
+    threads: 1,
+    interrupts: true,
+    tasks: { a: { yields: 2 } },
+    script: [submit("a"), cancel("a")],
+    outcomes: ["a was interrupted", "a was taken back"],
+  },
+  overflow: {
+    promise: "records that overflow the outbox to the channel arrive in order",
+    threads: 1,
+    sizes: "tight",
+    tasks: { a: { progress: 3 } },
+    script: [submit("a")],
+    outcomes: ["a returned"],
+  },
+  pace: {
+    promise: "a task that blocks for a slow reader of its progress goes on",
+    threads: 1,
+    sizes: "tight",
+    tasks: { a: { progress: 2, keepsPace: true } },
+    script: [submit("a")],
+    outcomes: ["a returned"],
+  },
+  budget: {
+    promise: "a thread over its budget of unread results takes no task until the reader wakes it",
+    threads: 1,
+    tasks: { a: { heavy: true } },
     script: [submit("a"), submit("b")],
     outcomes: BOTH_RETURN,
   },
-  parcel: {
-    promise: "the parcel of mail that was taken back never reaches another task",
-    threads: 2,
-    tasks: { a: { parcel: true }, b: { parcel: true } },
-    script: [submit("a"), cancel("a"), submit("b")],
-    outcomes: ["a returned", "a was taken back", "b returned"],
-  },
+
+  // Threads that leave.
   retire: {
-    promise: "a retired thread takes no task, and ends",
+    promise: "a thread that times out takes no task, and ends",
     threads: 2,
-    script: [submit("a"), retire(0), submit("b")],
-    outcomes: BOTH_RETURN,
+    script: [submit("a"), timeOut],
+    outcomes: ["a returned"],
   },
   retireAwake: {
     promise: "a thread that is retired as it looks for work takes no later task",
     threads: 2,
-    awake: 1,
-    script: [retire(0), submit("a")],
+    awake: 2,
+    script: [resize(1), submit("a")],
     outcomes: ["a returned"],
+  },
+  shutdown: {
+    promise: "a pool that is shut down runs its queue, and its thread ends",
+    threads: 1,
+    script: [submit("a"), submit("b"), shutdown],
+    outcomes: BOTH_RETURN,
   },
   death: {
     promise: "a thread that dies at any step loses only the task that it is running",
-    threads: 2,
+    threads: 1,
+    more: 1,
     script: [doom(0), submit("a"), submit("b")],
     outcomes: ["a returned", "a was lost", "b returned", "b was lost"],
   },
@@ -184,21 +389,49 @@ export const scenarios = {
   parkAtLoss: {
     promise: "a thread that parks as another is given up is woken for the next task",
     threads: 1,
-    tasks: { a: { needs: "b" } },
-    script: [submit("a"), begun("a"), startThread, giveUp(0), submit("b")],
+    more: 1,
+    tasks: { a: { awaits: "nothing" } },
+    script: [submit("a"), begun("a"), resize(2), kill(0), submit("b")],
     outcomes: ["a was lost", "b returned"],
   },
-  deathWithMail: {
-    promise: "mail that a dead thread never claimed goes to another, with its parcel",
+  deathBeforeAnswer: {
+    promise: "a job whose thread dies before the answer goes to another, with its attachments",
+    threads: 0,
+    size: 1,
+    more: 2,
+    tasks: { a: { moves: true } },
+    script: [doom(0), submit("a")],
+    outcomes: [],
+  },
+  deathAsking: {
+    promise: "a queued job whose thread dies as it asks, or after the answer, runs at most once",
+    threads: 1,
+    more: 1,
+    tasks: { b: { attaches: true } },
+    script: [submit("a"), submit("b"), done("a"), doom(0)],
+    outcomes: ["a returned", "b returned", "b was lost"],
+  },
+  deathHanded: {
+    promise: "a job that was answered ahead goes to another thread, if a dead one never claimed it",
     threads: 2,
-    tasks: { a: { parcel: true } },
+    tasks: { a: { attaches: true } },
     script: [doom(0), submit("a")],
     outcomes: ["a returned", "a was lost"],
   },
+  deathAfterMove: {
+    promise: "a job whose arguments have moved to a thread that dies fails, and runs nowhere else",
+    threads: 1,
+    more: 1,
+    tasks: { a: { moves: true } },
+    script: [doom(0), submit("a")],
+    outcomes: ["a returned", "a was lost"],
+  },
+
+  // A ring that comes round.
   lap: {
     promise: "a thread that the ring has lapped catches up",
     threads: 2,
-    ringBits: 1,
+    sizes: "tight",
     tasks: { c: { needs: "d" } },
     script: [
       submit("a"),
@@ -214,15 +447,23 @@ export const scenarios = {
   passOver: {
     promise: "the ring passes over a slot whose task is still running",
     threads: 2,
-    ringBits: 1,
+    sizes: "tight",
     tasks: { a: { needs: "c" } },
     script: [submit("a"), begun("a"), submit("b"), settled("b"), submit("c")],
+    outcomes: ALL_RETURN,
+  },
+  fullRing: {
+    promise: "a task that the ring has no room for follows the others",
+    threads: 1,
+    sizes: "tight",
+    tasks: { c: { needs: "b" } },
+    script: [submit("a"), submit("b"), submit("c")],
     outcomes: ALL_RETURN,
   },
   wrap: {
     promise: "a thread that starts just before positions wrap finds its tasks",
     threads: 1,
-    ringBits: 1,
+    sizes: "tight",
     firstPosition: -1,
     script: [submit("a"), settled("a"), submit("b")],
     outcomes: BOTH_RETURN,
@@ -230,7 +471,7 @@ export const scenarios = {
   sign: {
     promise: "tasks are claimed as positions turn negative",
     threads: 1,
-    ringBits: 1,
+    sizes: "tight",
     firstPosition: 2 ** 31 - 1,
     script: [submit("a"), submit("b")],
     outcomes: BOTH_RETURN,

@@ -1,8 +1,8 @@
 // A depth-first walk through every ordering of some actors' accesses to shared memory.
 //
 // A state is the memory and the point that each actor has reached. Orderings that meet in a state go
-// on as one. States are told apart by a 53-bit hash, so the chance that two of a million are
-// mistaken for each other is about 1 in 20,000; the hash has no seed, so every run walks the same.
+// on as one. States are told apart by a 64-bit hash, so the chance that two of a million are
+// mistaken for each other is about 1 in 40 million; the hash has no seed, so every run walks the same.
 //
 // A step that commutes with all that the other actors may yet do is taken first, and alone: any other
 // ordering can be rearranged into one that begins with it. What they may yet do is learnt during the
@@ -11,6 +11,7 @@
 import { ActorGraph } from "./actor_graph.js";
 import { Footprint } from "./footprint.js";
 import { cellNames, cellOf, resetMachine } from "./machine.js";
+import { StateSet } from "./state_set.js";
 
 const MOST_STATES = 5_000_000;
 /** An ordering this long is one in which actors go round while a counter grows. */
@@ -38,8 +39,8 @@ function hashOf(place, value, salt) {
  * all come to rest while one has a complaint, or if they can go round in a circle.
  *
  * An actor is `{ name, create, death? }`. While the cell `death.allowedBy` is set, the actor may die
- * before any access, which sets `death.bit` in the cell `death.toldIn`. `opening` lists actors, by
- * index, that each take one turn undisturbed before the walk begins.
+ * before any access, which sets `death.bit` in the cell `death.toldIn`. `opening` lists what comes
+ * before the walk, undisturbed: each `{ actor }` takes one turn, or with `toRest` all that it can.
  */
 export function walk(actors, opening) {
   resetMachine();
@@ -56,8 +57,10 @@ export function walk(actors, opening) {
 function walkOnce(actors, graphs, opening) {
   const memory = [];
   const points = actors.map(() => DEAD);
-  /** For each state, whether the ordering being walked goes through it. */
-  const states = new Map();
+  const states = new StateSet();
+  /** The hash of each state that the ordering being walked goes through. */
+  const lows = new Int32Array(MOST_STEPS + 1);
+  const highs = new Int32Array(MOST_STEPS + 1);
   /** The accesses so far, as actor, point and the value found. It serves to undo them, too. */
   const trail = [];
   let low = 0;
@@ -123,16 +126,22 @@ function walkOnce(actors, graphs, opening) {
   }
 
   function visit(steps) {
-    const key = (high >>> 11) * 2 ** 32 + (low >>> 0);
-    const isOnTrail = states.get(key);
-    if (isOnTrail || steps > MOST_STEPS) fail("The actors can go round in a circle for ever");
-    if (isOnTrail === false) return;
-    if (states.size >= MOST_STATES) throw new Error(`There are over ${MOST_STATES} states to walk`);
-    states.set(key, true);
+    const isNew = states.add(low, high);
+    if (isNew ? steps > MOST_STEPS : isOnTrail(steps)) {
+      fail("The actors can go round in a circle for ever");
+    }
+    if (!isNew) return;
+    if (states.size > MOST_STATES) throw new Error(`There are over ${MOST_STATES} states to walk`);
+    lows[steps] = low;
+    highs[steps] = high;
     const first = points.findIndex(mayGoFirst);
     if (first >= 0) explore(first, step, steps);
     else exploreAll(steps);
-    states.set(key, false);
+  }
+
+  function isOnTrail(steps) {
+    while (--steps >= 0) if (lows[steps] === low && highs[steps] === high) return true;
+    return false;
   }
 
   function canStep(point) {
@@ -167,8 +176,8 @@ function walkOnce(actors, graphs, opening) {
   }
 
   graphs.forEach((graph, actor) => moveTo(actor, graph.after(graph.root, 0, memory)));
-  for (const actor of opening) {
-    do step(actor); while (!points[actor].beginsTurn);
+  for (const { actor, toRest } of opening) {
+    do step(actor); while (toRest ? canStep(points[actor]) : !points[actor].beginsTurn);
   }
   visit(0);
   return states.size;
