@@ -100,7 +100,8 @@ export const scenarios = {
     outcomes: BOTH_RETURN,
   },
   pause: {
-    promise: "tasks that are taken out of the ring and put back run once, and none behind a long one",
+    promise:
+      "tasks that are taken out of the ring and put back run once, and none behind a long one",
     threads: 2,
     tasks: { a: { needs: "b" } },
     script: [submit("a"), submit("b"), pause],
@@ -190,7 +191,8 @@ export const scenarios = {
     outcomes: ["a returned"],
   },
   answerBehind: {
-    promise: "an assigned job with attachments behind another task starts while the caller is blocked",
+    promise:
+      "an assigned job with attachments behind another task starts while the caller is blocked",
     threads: 1,
     concurrency: 2,
     patient: true,

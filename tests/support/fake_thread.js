@@ -158,14 +158,19 @@ export class FakeThread {
   }
 
   #load(claim) {
-    if (this.loads) this.loading.push(claim);
-    else if (this.#side.claimer.start(claim)) this.#run(claim);
+    if (this.loads) {
+      this.loading.push(claim);
+      this.#side.countLoad(1);
+    } else if (this.#side.claimer.start(claim)) this.#run(claim);
   }
 
   endLoads() {
     this.loads = false;
     if (this.loading.length > 0) this.#side.unpark();
-    for (const claim of this.loading.splice(0)) this.#load(claim);
+    for (const claim of this.loading.splice(0)) {
+      this.#side.countLoad(-1);
+      this.#load(claim);
+    }
   }
 
   #run(claim) {
