@@ -13,17 +13,20 @@ export abstract class Invocation implements TaskRun {
   abstract readonly threadName: string;
   abstract readonly sharesThread: boolean;
   abstract readonly flags: number;
-  context: unknown = undefined;
-  readonly #definition: Definition;
-  #transfer: object[] | undefined = undefined;
-  #streamed = 0;
+  // Declared and `private`, for the reason that payload.ts gives.
+  declare context: unknown;
+  declare private readonly definition: Definition;
+  declare private transferred: object[] | undefined;
+  declare private streamed: number;
 
   constructor(definition: Definition) {
-    this.#definition = definition;
+    this.definition = definition;
+    this.context = this.transferred = undefined;
+    this.streamed = 0;
   }
 
   get name(): string {
-    return this.#definition.name;
+    return this.definition.name;
   }
 
   abstract isInterrupted(): boolean;
@@ -55,26 +58,26 @@ export abstract class Invocation implements TaskRun {
       const { context, timeout } = openEnvelope(args, this.flags);
       this.context = context;
       if (timeout === Infinity) result = callTask(this, fn, args);
-      else if ((result = this.#callWithin(fn, args, timeout)) === STOPPED) return;
+      else if ((result = this.callWithin(fn, args, timeout)) === STOPPED) return;
     } catch (error) {
       return this.fail(error);
     }
-    if (result instanceof Promise) this.#await(result);
-    else this.#succeed(result);
+    if (result instanceof Promise) this.await(result);
+    else this.succeed(result);
   }
 
-  #callWithin(fn: TaskFunction, args: unknown[], timeout: number): unknown {
+  private callWithin(fn: TaskFunction, args: unknown[], timeout: number): unknown {
     let result: unknown;
     return this.limit(() => result = callTask(this, fn, args), timeout) ? result : STOPPED;
   }
 
-  #await(result: Promise<unknown>): void {
-    result.then((value) => this.#succeed(value), (error) => this.fail(error));
+  private await(result: Promise<unknown>): void {
+    result.then((value) => this.succeed(value), (error) => this.fail(error));
   }
 
-  #succeed(value: unknown): void {
+  private succeed(value: unknown): void {
     try {
-      this.end(false, this.#encode(value, "the result"));
+      this.end(false, this.encode(value, "the result"));
     } catch (error) {
       return this.fail(error);
     }
@@ -83,7 +86,7 @@ export abstract class Invocation implements TaskRun {
 
   fail(error: unknown): void {
     try {
-      this.end(true, encodeThrown(explainFailure(this.#definition, error)));
+      this.end(true, encodeThrown(explainFailure(this.definition, error)));
     } catch (refusal) {
       // The error holds something that the runtime will not post.
       this.end(true, encodeThrown(refusal));
@@ -91,9 +94,9 @@ export abstract class Invocation implements TaskRun {
     this.afterEnd();
   }
 
-  #encode(value: unknown, what: string): Packet {
-    const transfer = this.#transfer;
-    this.#transfer = undefined;
+  private encode(value: unknown, what: string): Packet {
+    const transfer = this.transferred;
+    this.transferred = undefined;
     return encode(value, what, this.name, transfer);
   }
 
@@ -103,13 +106,13 @@ export abstract class Invocation implements TaskRun {
   }
 
   transfer(objects: object[]): void {
-    (this.#transfer ??= []).push(...objects);
+    (this.transferred ??= []).push(...objects);
   }
 
   emit(value: unknown): Promise<void> | undefined {
-    const packet = this.#encode(value, "a value");
+    const packet = this.encode(value, "a value");
     const weight = weightOf(packet);
-    return this.sendValue(packet, weight, this.#streamed = this.#streamed + weight | 0);
+    return this.sendValue(packet, weight, this.streamed = this.streamed + weight | 0);
   }
 }
 

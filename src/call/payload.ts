@@ -21,46 +21,42 @@ let scratch: Region | undefined;
  * one place or another, and at last nothing.
  */
 export class Payload {
-  readonly target: Target;
+  // V8 takes three times as long to make a subclass of one with field initializers or `#` members.
+  declare readonly target: Target;
   /** See task_flags.ts. */
-  flags = 0;
+  declare flags: number;
   /** The transport's number for the slot that holds it. Only the transport writes it. */
-  slot: number = NO_SLOT;
-  #source: readonly unknown[] | Region | undefined;
-  #offset = 0;
-  #size = 0;
-  #attachments: Attachments | undefined = undefined;
+  declare slot: number;
+  /** The size of the encoded arguments, without their attachments. */
+  declare size: number;
+  declare attachments: Attachments | undefined;
+  declare private source: readonly unknown[] | Region | undefined;
+  declare private offset: number;
 
   constructor(call: Call) {
     this.target = targetOf(call);
-    this.#source = call.args;
+    this.flags = this.size = this.offset = 0;
+    this.slot = NO_SLOT;
+    this.attachments = undefined;
+    this.source = call.args;
   }
 
   get name(): string {
     return this.target.definition.name;
   }
 
-  /** The size of the encoded arguments, without their attachments. */
-  get size(): number {
-    return this.#size;
-  }
-
-  get attachments(): Attachments | undefined {
-    return this.#attachments;
-  }
-
   get isCaptured(): boolean {
-    return !Array.isArray(this.#source);
+    return !Array.isArray(this.source);
   }
 
   get hasArguments(): boolean {
-    return this.#source !== undefined;
+    return this.source !== undefined;
   }
 
   /** Whether posting the arguments gives them away, so that they could not be sent a second time. */
   get movesMemory(): boolean {
     return (this.flags & REPEATS) === 0 &&
-      (this.#size > LARGEST_BLOCK_BYTES || (this.#attachments?.transfer.length ?? 0) > 0);
+      (this.size > LARGEST_BLOCK_BYTES || (this.attachments?.transfer.length ?? 0) > 0);
   }
 
   /**
@@ -68,17 +64,17 @@ export class Payload {
    * passes it at once to `keep` or `moveTo`.
    */
   capture(envelope: Envelope, transfer?: readonly object[], portable?: boolean): Packet {
-    const args = this.#source as readonly unknown[];
+    const args = this.source as readonly unknown[];
     const packet = envelope === NO_ENVELOPE
       ? encodeArguments(args, this.name, transfer, portable)
-      : this.#encodeWith(envelope, args, transfer, portable);
-    this.#source = undefined;
-    this.#size = packet.size;
-    this.#attachments = packet.attachments;
+      : this.encodeWith(envelope, args, transfer, portable);
+    this.source = undefined;
+    this.size = packet.size;
+    this.attachments = packet.attachments;
     return packet;
   }
 
-  #encodeWith(
+  private encodeWith(
     { context, timeout }: Envelope,
     args: readonly unknown[],
     transfer: readonly object[] | undefined,
@@ -97,58 +93,58 @@ export class Payload {
 
   /** Stores the arguments in memory of this thread's own. They come from `packet`, if they are fresh. */
   keep(packet?: Packet): void {
-    const size = this.#size;
-    if (size > LARGEST_IN_CHUNK) return this.#copy(new Region(new ArrayBuffer(size)), 0, packet);
+    const size = this.size;
+    if (size > LARGEST_IN_CHUNK) return this.copy(new Region(new ArrayBuffer(size)), 0, packet);
     if (chunk === undefined || chunkUsed + size > CHUNK_BYTES) {
       chunk = new Region(new ArrayBuffer(CHUNK_BYTES));
       chunkUsed = 0;
     }
     chunkUsed += size;
-    this.#copy(chunk, chunkUsed - size, packet);
+    this.copy(chunk, chunkUsed - size, packet);
   }
 
   /** Writes the arguments into shared memory, which then has the only copy unless the task repeats. */
   moveTo(region: Region, offset: number, packet?: Packet): void {
-    if ((this.flags & REPEATS) === 0) return this.#copy(region, offset, packet);
+    if ((this.flags & REPEATS) === 0) return this.copy(region, offset, packet);
     if (packet !== undefined) this.keep(packet);
-    copyBytes(this.#source as Region, this.#offset, region, offset, this.#size);
+    copyBytes(this.source as Region, this.offset, region, offset, this.size);
   }
 
-  #copy(region: Region, offset: number, packet: Packet | undefined): void {
+  private copy(region: Region, offset: number, packet: Packet | undefined): void {
     if (packet !== undefined) packet.copyTo(region, offset);
-    else copyBytes(this.#source as Region, this.#offset, region, offset, this.#size);
-    this.#source = region;
-    this.#offset = offset;
+    else copyBytes(this.source as Region, this.offset, region, offset, this.size);
+    this.source = region;
+    this.offset = offset;
   }
 
   /** Takes the arguments out of shared memory that is about to be used again. */
   rescue(): void {
-    if ((this.#source as Region | undefined)?.buffer instanceof SharedArrayBuffer) this.keep();
+    if ((this.source as Region | undefined)?.buffer instanceof SharedArrayBuffer) this.keep();
   }
 
   /** Lets go of arguments that have served, unless the task repeats. */
   drop(): void {
-    if ((this.flags & REPEATS) === 0) this.#source = this.#attachments = undefined;
+    if ((this.flags & REPEATS) === 0) this.source = this.attachments = undefined;
   }
 
   /** The kept bytes in a buffer of their own, which is the very one that holds them if it `mayMove`. */
   toBuffer(mayMove: boolean): ArrayBuffer {
-    const buffer = (this.#source as Region).buffer as ArrayBuffer;
-    const isAlone = this.#size > LARGEST_IN_CHUNK;
-    return mayMove && isAlone ? buffer : buffer.slice(this.#offset, this.#offset + this.#size);
+    const buffer = (this.source as Region).buffer as ArrayBuffer;
+    const isAlone = this.size > LARGEST_IN_CHUNK;
+    return mayMove && isAlone ? buffer : buffer.slice(this.offset, this.offset + this.size);
   }
 
   /** Decodes the arguments and their envelope. Attached buffers go with them, unless it `copies` those. */
   read(copies: boolean): unknown[] {
-    const attached = this.#attachments?.values.map((value) =>
+    const attached = this.attachments?.values.map((value) =>
       copies && value instanceof ArrayBuffer ? value.slice(0) : value
     );
-    return decode(this.#source as Region, this.#offset, this.#size, attached) as unknown[];
+    return decode(this.source as Region, this.offset, this.size, attached) as unknown[];
   }
 
   /** The call as it was submitted, or `undefined` once its arguments have gone. */
   toCall(): Call | undefined {
-    if (!this.isCaptured) return new Call(this.target, this.#source as readonly unknown[]);
+    if (!this.isCaptured) return new Call(this.target, this.source as readonly unknown[]);
     if (!this.hasArguments) return undefined;
     const args = this.read(true);
     openEnvelope(args, this.flags);

@@ -27,13 +27,18 @@ export function futureOf(job: Job): FutureTask {
 
 type Resolver = (value: unknown) => void;
 
-// The resolvers of the promise that is being made. One executor serves all, to save a closure each.
-let newResolve: Resolver | undefined;
-let newReject: Resolver | undefined;
+/** A plain promise, with the means to settle it. */
+class Deferred<T> {
+  declare readonly promise: Promise<T>;
+  declare resolve: Resolver;
+  declare reject: Resolver;
 
-function captureResolvers(resolve: Resolver, reject: Resolver): void {
-  newResolve = resolve;
-  newReject = reject;
+  constructor() {
+    this.promise = new Promise((resolve, reject) => {
+      this.resolve = resolve as Resolver;
+      this.reject = reject;
+    });
+  }
 }
 
 function ignore(): void {}
@@ -65,58 +70,54 @@ export class FutureTask<T = unknown> extends Promise<T> {
   #resolve: Resolver | undefined;
   #reject: Resolver | undefined;
   /** What `then` is passed on to, because on Bun a subclass's own takes twice as long. */
-  #plain: { promise: Promise<T>; resolve: Resolver; reject: Resolver } | undefined;
+  #plain: Deferred<T> | undefined;
 
   static {
     jobOf = (future) => future.#job;
     Object.defineProperties(this, { [Symbol.species]: { value: Promise } });
     Object.defineProperties(this.prototype, {
       [Symbol.toStringTag]: { value: "FutureTask" },
-      [SETTLE]: {
-        value(this: FutureTask): void {
-          this.#settle();
-        },
-      },
+      [SETTLE]: { value: FutureTask.#settle },
       [INSPECT]: { get: inspector },
     });
-    FutureTask.#noticeReads(this.prototype, Promise);
+    FutureTask.#noticeReads(this.prototype);
   }
 
   /**
    * `await`, `Promise.all` and the native `then` never call an overridden `then`, but all ask for the
    * `constructor`. If that is `Promise`, they use the Future as it is, with no wrapper around it.
    */
-  static #noticeReads(prototype: object, constructor: unknown): void {
+  static #noticeReads(prototype: object): void {
+    const own = Object.getOwnPropertyDescriptor(prototype, "constructor")?.value;
+    if (own === undefined) return;
+    const seen = prototype === this.prototype ? Promise : own;
     Object.defineProperty(prototype, "constructor", {
       get(this: object): unknown {
-        if (!(#job in this)) return constructor === Promise ? FutureTask : constructor;
+        if (!(#job in this)) return own;
         this.#job.isRead = true;
-        return constructor;
+        return seen;
       },
     });
   }
 
   /** Makes a task that has yet to be passed to `submit` or `execute`, or to be `run`. */
   constructor(task: Task<T>, options?: SubmitOptions) {
-    super(captureResolvers as () => void);
-    this.#resolve = newResolve;
-    this.#reject = newReject;
-    newResolve = newReject = undefined;
+    let resolveThis, rejectThis;
+    super((resolve, reject) => {
+      resolveThis = resolve;
+      rejectThis = reject;
+    });
+    this.#resolve = resolveThis;
+    this.#reject = rejectThis;
     const job = this.#job = task instanceof Job ? task : new Job(toCall(task));
     job.future = this as never;
-    if (job.state !== PENDING) this.#settle();
-    if (new.target !== FutureTask) {
-      const { prototype } = new.target;
-      const own = Object.getOwnPropertyDescriptor(prototype, "constructor");
-      if (own?.value !== undefined) FutureTask.#noticeReads(prototype, own.value);
-    }
-    if (options === undefined) return;
-    checkSubmitOptions(options, "a FutureTask");
-    job.configure(options);
-    obeySignal(job);
+    if (job.state !== PENDING) FutureTask.#settle.call(this);
+    if (new.target !== FutureTask) FutureTask.#noticeReads(new.target.prototype);
+    if (options !== undefined) configure(job, options);
   }
 
-  #settle(): void {
+  /** It is static because a private method would cost each Future a field. */
+  static #settle(this: FutureTask): void {
     const job = this.#job;
     const { value, isRead } = job;
     if (job.state === SUCCESS) {
@@ -195,12 +196,7 @@ export class FutureTask<T = unknown> extends Promise<T> {
         : Promise.reject(job.value);
       return (settled as Promise<T>).then(onFulfilled, onRejected);
     }
-    if (this.#plain === undefined) {
-      const promise = new Promise<T>(captureResolvers as () => void);
-      this.#plain = { promise, resolve: newResolve!, reject: newReject! };
-      newResolve = newReject = undefined;
-    }
-    return this.#plain.promise.then(onFulfilled, onRejected);
+    return (this.#plain ??= new Deferred()).promise.then(onFulfilled, onRejected);
   }
 
   /**
@@ -243,20 +239,13 @@ export class FutureTask<T = unknown> extends Promise<T> {
   /** Gives the result of a task that has succeeded, and throws for any other. */
   resultNow(): T {
     if (this.#job.state === SUCCESS) return this.#job.value as T;
-    throw this.#notYet("result", "SUCCESS");
+    throw notYet(this, "result", "SUCCESS");
   }
 
   /** Gives the error of a task that has failed, and throws for any other. */
   exceptionNow(): unknown {
     if (this.#job.state === FAILED) return readError(this.#job);
-    throw this.#notYet("error", "FAILED");
-  }
-
-  #notYet(wanted: string, state: FutureState): Error {
-    return new Error(
-      `Cannot read the ${wanted} of task "${this.name}": its state is ${this.state}, not ${state}; ` +
-        `check state first, or await it`,
-    );
+    throw notYet(this, "error", "FAILED");
   }
 
   /**
@@ -266,6 +255,19 @@ export class FutureTask<T = unknown> extends Promise<T> {
   run(): void {
     runOnCaller(this.#job);
   }
+}
+
+function configure(job: Job, options: SubmitOptions): void {
+  checkSubmitOptions(options, "a FutureTask");
+  job.configure(options);
+  obeySignal(job);
+}
+
+function notYet({ name, state }: FutureTask, wanted: string, needed: FutureState): Error {
+  return new Error(
+    `Cannot read the ${wanted} of task "${name}": its state is ${state}, not ${needed}; ` +
+      `check state first, or await it`,
+  );
 }
 
 /** Wraps a failed job's error, as Java's `get` does. */

@@ -162,7 +162,8 @@ export class Job extends Payload {
 
   /** Jobs that nobody looks at, as most of `execute` and `map`, never get a Future. */
   get future(): Settler | undefined {
-    return this.#future instanceof WeakRef ? this.#future.deref() : this.#future;
+    const future = this.#future;
+    return future !== undefined && future instanceof WeakRef ? future.deref() : future;
   }
 
   set future(future: Settler) {
@@ -250,7 +251,10 @@ export class Job extends Payload {
 
   /** Starts the limit of `queueTimeout`, which lasts until the function is called, and `leastMs` at least. */
   startWaiting(leastMs?: number): void {
-    if (this.#options.queueTimeout === Infinity) return;
+    if (this.#options.queueTimeout !== Infinity) this.#limitWait(leastMs);
+  }
+
+  #limitWait(leastMs: number | undefined): void {
     const timing = this.time();
     const least = leastMs === undefined ? -Infinity : timing.clock.now() + leastMs;
     const deadline = Math.max(timing.dueAt + this.#options.queueTimeout, least);

@@ -140,6 +140,12 @@ export class Ledger {
     job.threadName = threadName;
   }
 
+  /** A job leaves its thread. It is still QUEUED if the thread ran ahead of the counts. */
+  complete(job: Job): void {
+    this.#completed++;
+    this.remove(job);
+  }
+
   /** Takes a job from wherever it is. */
   remove(job: Job, isPolled = false): void {
     const isInQueue = !isPolled && placeOf(job) === QUEUED;
@@ -174,38 +180,37 @@ export class Ledger {
   /** The job has its outcome. It stays where it is. */
   settle(job: Job): void {
     if (this.#lent.size > 0) this.#lent.delete(job);
-    if (isRefused(job)) return;
-    this.#accept(job);
+    const { entry } = job;
+    if ((entry & REFUSED) !== 0) return;
     this.#ended[job.state]++;
-    if (placeOf(job) !== QUEUED) this.#running--;
-  }
-
-  #accept(job: Job): void {
-    if ((job.entry & ACCEPTED) !== 0) return;
-    job.entry = placeOf(job) | ACCEPTED;
-    this.#accepted++;
-    this.#running++;
+    if ((entry & ACCEPTED) === 0) {
+      job.entry = entry | ACCEPTED;
+      this.#accepted++;
+    } else if ((entry & PLACE) !== QUEUED) this.#running--;
   }
 
   #move(job: Job, to: number): void {
     const from = placeOf(job);
-    const streams = (job.flags & STREAMS) === 0 ? 0 : 1;
-    if (to !== NOWHERE) {
-      this.#accept(job);
-      if (from === WAITING) this.#waiting.get(job)!();
-      if (this.#lent.size > 0 && this.#lent.delete(job)) job.runOnCaller(undefined);
+    const wasAccepted = (job.entry & ACCEPTED) !== 0;
+    if (from === WAITING || job.isOnCaller) this.#recall(job, to !== NOWHERE);
+    if (from === ASSIGNED || to === ASSIGNED) {
+      const change = Number(to === ASSIGNED) - Number(from === ASSIGNED);
+      this.#active += change;
+      if ((job.flags & STREAMS) !== 0) this.#streams += change;
     }
-    if (from === WAITING) this.#waiting.delete(job);
-    else if (from === ASSIGNED) {
-      this.#active--;
-      this.#completed++;
-      this.#streams -= streams;
+    if (!wasAccepted && to === NOWHERE) return void (job.entry &= ~PLACE);
+    if (!wasAccepted) this.#accepted++;
+    if (job.state === PENDING) {
+      if (wasAccepted && from !== QUEUED) this.#running--;
+      if (to !== QUEUED) this.#running++;
     }
-    if (to === ASSIGNED) {
-      this.#active++;
-      this.#streams += streams;
-    }
-    if (job.state === PENDING) this.#running += Number(from === QUEUED) - Number(to === QUEUED);
-    job.entry = job.entry & ~PLACE | to;
+    job.entry = ACCEPTED | to;
+  }
+
+  /** A job stops waiting for room. If it `isLetIn`, the caller no longer runs it either. */
+  #recall(job: Job, isLetIn: boolean): void {
+    if (isLetIn) this.#waiting.get(job)?.();
+    if (isLetIn && this.#lent.delete(job)) job.runOnCaller(undefined);
+    this.#waiting.delete(job);
   }
 }

@@ -163,7 +163,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
 
   settled(job: Job, interrupt: boolean | undefined): void {
     if (interrupt === undefined && this.lifecycle.state === RUNNING) this.ledger.settle(job);
-    else this.effects.transition(() => this.#release(job, interrupt));
+    else this.effects.transition(this.#release.bind(this, job, interrupt));
   }
 
   #release(job: Job, interrupt: boolean | undefined): void {
@@ -267,14 +267,13 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   }
 
   finished(job: Job, succeeded: boolean, value: unknown, bytes: number, endedAt?: number): void {
-    if (placeOf(job) === QUEUED) this.ledger.assign(job);
     this.#vacate(job);
     job.finish(succeeded, value, bytes, endedAt);
     this.hooks.after(job, succeeded ? undefined : value);
   }
 
   #vacate(job: Job): void {
-    this.ledger.remove(job);
+    this.ledger.complete(job);
     this.#interrupter.forget(job);
     if (this.settings.thread.quota !== Infinity) this.roster.recount();
   }
@@ -318,12 +317,12 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
 
   woke(thread: PoolThread): void {
     // Until it is set up, it has no task for whose sake its outbox would be read.
-    if (!thread.isReady) this.effects.transition(() => void this.#receiver.read(thread.link, 0));
+    if (!thread.isReady) this.effects.transition(() => this.#receiver.readAll(thread.link));
     this.#collector.woken();
   }
 
   ending(thread: PoolThread): void {
-    while (this.#receiver.read(thread.link, Infinity));
+    this.#receiver.readAll(thread.link);
   }
 
   threadLost(thread: PoolThread, death: ThreadDeathError): void {

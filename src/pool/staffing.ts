@@ -35,20 +35,28 @@ export class Staffing {
 
   /** Retires the threads that the pool has no more use for. */
   shrink(): void {
-    const { settings, lifecycle, roster, feeder } = this.#parts;
+    const { settings, lifecycle, roster } = this.#parts;
     if (roster.hasSurplus) roster.recount();
-    if (settings.thread.quota !== Infinity) {
-      roster.recount();
-      for (const thread of roster.threads.filter(({ places }) => places === 0)) {
-        roster.retire(thread);
-        // It may have made its last claim just as it was handed another job.
-        for (const job of feeder.takeBackFrom(thread)) job.abort(lostArgumentsError(job));
-        this.replace();
-      }
+    if (settings.thread.quota !== Infinity) this.#replaceSpent();
+    if (roster.hasSurplus || lifecycle.state !== RUNNING) this.#retireNeedless();
+  }
+
+  #replaceSpent(): void {
+    const { roster, feeder } = this.#parts;
+    roster.recount();
+    for (const thread of roster.threads.filter(({ places }) => places === 0)) {
+      roster.retire(thread);
+      // It may have made its last claim just as it was handed another job.
+      for (const job of feeder.takeBackFrom(thread)) job.abort(lostArgumentsError(job));
+      this.replace();
     }
+  }
+
+  #retireNeedless(): void {
+    const { roster, feeder } = this.#parts;
     const isNeedless = (thread: PoolThread): boolean =>
       roster.canDoWithout(thread) && (roster.hasSurplus || this.#isWindingDown);
-    if (roster.hasSurplus || lifecycle.state !== RUNNING && roster.threads.some(isNeedless)) {
+    if (roster.hasSurplus || roster.threads.some(isNeedless)) {
       feeder.pause(!roster.hasSurplus);
       const lastFirst = roster.threads.toReversed();
       for (const thread of lastFirst.sort((a, b) => Number(a.isReady) - Number(b.isReady))) {

@@ -205,6 +205,8 @@ export class OutboxReader {
   ticket = 0;
   kib = 0;
   detail = 0;
+  /** How many of the records that `count` last found are left. */
+  unread = 0;
   readonly #memory: Region;
   readonly #channel: Channel;
   #records = 0;
@@ -219,9 +221,9 @@ export class OutboxReader {
 
   /** How many records wait. */
   count(): number {
-    const count = Atomics.load(this.#memory.words, RECORDS_SENT) - this.#records | 0;
-    if (count > 0) this.#sent = Atomics.load(this.#memory.words, BYTES_SENT);
-    return count;
+    this.unread = Atomics.load(this.#memory.words, RECORDS_SENT) - this.#records | 0;
+    if (this.unread > 0) this.#sent = Atomics.load(this.#memory.words, BYTES_SENT);
+    return this.unread;
   }
 
   /** Reads one of the records that `count` found, and gives its value. */
@@ -229,6 +231,7 @@ export class OutboxReader {
     const { words } = this.#memory;
     const number = this.#records;
     this.#records = number + 1 | 0;
+    this.unread--;
     if (this.#read !== this.#sent && words[(offsetAt(this.#read) >>> 2) + KIND] === WRAP) {
       this.#read = this.#read + bytesToEnd(this.#read) | 0;
     }

@@ -60,7 +60,8 @@ export class Receiver<Task extends Sendable> {
   /** Threads that the pool has given up on. Whatever they run is lost. */
   readonly #givenUp = new Set<number | undefined>();
   #round = 0;
-  /** Whether this round has read a record. */
+  /** The threads whose outboxes have been read since they were last given back their room. */
+  readonly #readFrom: ThreadLink<Task>[] = [];
   #hasRead = false;
 
   constructor(side: PoolSide<Task>, sender: Sender<Task>, events: ReceiverEvents<Task>) {
@@ -106,11 +107,12 @@ export class Receiver<Task extends Sendable> {
       if (phase < DONE) {
         taken[kept++] = slot;
         const talks = phase === PREPARING || phase === RUNNING && (slot.call & TALKS) !== 0;
-        if (talks) this.read(this.#side.linkOf(slot)!, mostKib);
+        if (talks) this.#read(this.#side.linkOf(slot)!, mostKib);
       } else if (resultBytesOf(slot.seen) > 0) this.#finishFromSlot(slot);
       else if (this.#readToEnd(slot, mostKib)) kib += this.#finishFromOutbox(slot);
       else break;
     }
+    if (this.#hasRead) this.#events.afterwards(this.#release);
     if (kept === index) return this.#hasRead;
     while (index < taken.length) taken[kept++] = taken[index++];
     while (taken.length > kept) taken.pop();
@@ -121,7 +123,7 @@ export class Receiver<Task extends Sendable> {
   #readToEnd(slot: PoolSlot<Task>, mostKib: number): boolean {
     const link = this.#side.linkOf(slot)!;
     const isLost = phaseOf(slot.seen) === ABANDONED;
-    while (slot.outcome === undefined && this.read(link, isLost ? Infinity : mostKib));
+    while (slot.outcome === undefined && this.#read(link, isLost ? Infinity : mostKib));
     return (isLost || slot.outcome !== undefined) && slot.heardIn !== this.#round;
   }
 
@@ -162,39 +164,42 @@ export class Receiver<Task extends Sendable> {
     return task;
   }
 
+  /** Reads all that a thread has sent, for when it has no task that a round would read it for. */
+  readAll(link: ThreadLink<Task>): void {
+    while (this.#read(link, Infinity));
+    this.#events.afterwards(this.#release);
+  }
+
   /**
    * Reads about `mostKib` of a thread's outbox. It stops after a record that ends a task, and only
    * then returns true, so that nothing overtakes that task's end.
    */
-  read(link: ThreadLink<Task>, mostKib: number): boolean {
+  #read(link: ThreadLink<Task>, mostKib: number): boolean {
     const { outbox } = link;
-    let left = outbox.count();
-    if (left === 0) return false;
-    // A record may be about a claim that has not been seen yet.
-    this.#side.observeClaims();
-    let isEnd = false;
-    let hasProgress = false;
-    for (let kib = 0; left > 0 && kib <= mostKib && !isEnd; left--) {
+    for (let kib = 0, hasCounted = false; kib <= mostKib; kib += outbox.kib) {
+      if (outbox.unread === 0) {
+        if (hasCounted || outbox.count() === 0) break;
+        hasCounted = true;
+        // A record may be about a claim that has not been seen yet.
+        this.#side.observeClaims();
+      }
+      this.#hasRead = true;
+      if (!this.#readFrom.includes(link)) this.#readFrom.push(link);
       this.#passOn(link, outbox.next());
-      kib += outbox.kib;
-      hasProgress ||= outbox.kind === PROGRESS;
-      isEnd = outbox.kind === RESULT || outbox.kind === EXPIRED;
+      if (outbox.kind === RESULT || outbox.kind === EXPIRED) return true;
     }
-    // Progress counts as unread until its listener has had it.
-    if (hasProgress) this.#releaseLater(link);
-    else this.#release(link);
-    this.#hasRead = true;
-    return isEnd;
+    return false;
   }
 
-  #releaseLater(link: ThreadLink<Task>): void {
-    this.#events.afterwards(() => this.#side.links[link.id] === link && this.#release(link));
-  }
-
-  #release({ outbox, parker }: ThreadLink<Task>): void {
-    outbox.release();
-    if (parker.load() === OCCUPIED) parker.wakeFrom(OCCUPIED);
-  }
+  /** Progress counts as unread until its listener has had it, so this comes after those. */
+  readonly #release = (): void => {
+    for (let link; (link = this.#readFrom.pop()) !== undefined;) {
+      // The memory of a thread that has ended may be another's by now.
+      if (this.#side.links[link.id] !== link) continue;
+      link.outbox.release();
+      if (link.parker.load() === OCCUPIED) link.parker.wakeFrom(OCCUPIED);
+    }
+  };
 
   #passOn(link: ThreadLink<Task>, value: unknown): void {
     const { kind, slot: number, ticket, kib, detail } = link.outbox;

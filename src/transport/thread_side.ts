@@ -128,14 +128,14 @@ export class ThreadSide {
   }
 
   /** Calls back once a preparing claim has all that its slot does not hold: now, or from the inbox. */
-  gather(claim: Claim, onGathered: () => void): void {
+  gather(claim: Claim, onGathered: (claim: Claim) => void): void {
     const { slot: { words, base }, flags } = claim;
     const attached = (flags & SHARES) === 0
       ? undefined
       : this.#buffers.get(words[base + SHARED_ID]);
     const gathered = (delivery: unknown): void => {
       claim.delivery = delivery as Delivery;
-      onGathered();
+      onGathered(claim);
     };
     if (attached !== undefined || (flags & (ASKS | SHARES)) === 0) gathered({ attached });
     else this.#ask(claim, MAY_START, undefined, gathered);

@@ -142,7 +142,7 @@ export class RunLoop implements TaskThread {
       const claim = this.#idler.standsBy ? undefined : side.claim(active > 0);
       if (claim !== undefined) {
         this.#sinceIdle++;
-        if (claim.isPreparing) side.gather(claim, () => this.#load(claim));
+        if (claim.isPreparing) side.gather(claim, this.#load);
         else this.#run(claim, this.#lastLoaded!);
         while (inbox.answerNext());
         // An async task gets a turn before the next is claimed.
@@ -195,7 +195,7 @@ export class RunLoop implements TaskThread {
   }
 
   /** The pool may take the task back until its function has loaded, and the load then goes on. */
-  #load(claim: Claim): void {
+  readonly #load = (claim: Claim): void => {
     const id = claim.functionId;
     const { side } = this;
     const start = (run: () => void): void => side.claimer.start(claim) ? run() : this.#work();
@@ -221,7 +221,7 @@ export class RunLoop implements TaskThread {
     }
     if (typeof fn === "function") onLoaded(fn);
     else fn.then(onLoaded, onError);
-  }
+  };
 
   #run(claim: Claim, { definition, fn }: Loaded): void {
     if ((claim.flags & EXPIRES) !== 0 && this.side.isOverdue(claim, this.poolTime())) {
