@@ -55,11 +55,33 @@ export class Feeder {
     return this.#unsent;
   }
 
+  /** The assigned jobs that no thread has. */
+  threadless(): Job[] {
+    const { side } = this.#parts;
+    const jobs: Job[] = [];
+    side.observeClaims();
+    for (const { task } of side.ring) {
+      if (placeOf(task!) === QUEUED) break;
+      jobs.push(task!);
+    }
+    return [...jobs, ...this.#unsent];
+  }
+
+  /** Whether an assigned job lacks a place. The counts alone may say so while threads have run ahead. */
+  get isOverbooked(): boolean {
+    const { ledger, roster } = this.#parts;
+    return ledger.active > roster.places && this.threadless().length > 0;
+  }
+
   /** A job has been assigned. Its arguments are in `packet` if they are fresh. */
   assigned(job: Job, packet?: Packet): void {
     const slot = this.#parts.side.slotOf(job) ?? this.#offer(job, packet);
-    if (slot === undefined) this.#place(job);
-    else if ((slot.call & ASKS) !== 0) this.#answerAhead(slot);
+    if (slot === undefined || (slot.call & ASKS) !== 0) this.#findThread(job, slot);
+  }
+
+  /** A quick admission is no transition, and `beforeExecute` must not run in the middle of this. */
+  #findThread(job: Job, slot: PoolSlot<Job> | undefined): void {
+    this.#parts.effects.transition(() => slot ? this.#answerAhead(slot) : this.#place(job));
   }
 
   /** A job has been queued. Threads may run ahead to it, if they may to all those before it. */

@@ -38,8 +38,8 @@ export class Hooks {
   readonly #front: Front;
   readonly #effects: Effects;
   readonly #report: (error: unknown, job?: Job) => void;
-  /** Jobs for which `beforeExecute` has been called and `afterExecute` has not. */
-  readonly #announced = new WeakSet<Job>();
+  /** Jobs for which `beforeExecute` has been called and `afterExecute` has not, with what it gave. */
+  readonly #announced = new WeakMap<Job, unknown>();
 
   constructor(front: Front, effects: Effects, report: (error: unknown, job?: Job) => void) {
     this.#front = front;
@@ -63,14 +63,23 @@ export class Hooks {
     this.#effects.add(() => {
       if (isGone()) return;
       let hasFailed = false;
-      this.#announced.add(job);
-      callHook(() => this.#front.beforeExecute(threadName, job), (error) => {
+      callHook(() => this.#announce(job, threadName), (error) => {
         hasFailed = true;
         if (isGone()) return this.#report(error, job);
         this.#announced.delete(job);
         onFailed(error);
       }, () => hasFailed || isGone() || onPassed());
     });
+  }
+
+  /** A job whose thread died before starting it comes here again, but has the hook only once. */
+  #announce(job: Job, threadName: string): unknown {
+    if (this.#announced.has(job)) return this.#announced.get(job);
+    // The hook may cancel the job, and `afterExecute` is then due.
+    this.#announced.set(job, undefined);
+    const returned = this.#front.beforeExecute(threadName, job);
+    if (returned !== undefined && this.#announced.has(job)) this.#announced.set(job, returned);
+    return returned;
   }
 
   /** The job has left its place on a thread. `thrown` is the error of a run whose series goes on. */

@@ -182,10 +182,11 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   }
 
   catchUp(): void {
-    // A result that follows progress waits for the second round.
-    for (let round = 0; round < 2; round++) {
-      this.effects.transition(() => void this.#receiver.collect(Infinity));
-    }
+    // A result that follows progress waits for the next round. Later tasks must not keep this going.
+    let roundsLeft = this.side.outstanding;
+    do this.effects.transition(() => void this.#receiver.collect(Infinity)); while (
+      this.#receiver.isBehind && roundsLeft-- > 0
+    );
   }
 
   holdBack(job: Job): boolean {
@@ -207,9 +208,15 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   takeBack(job: Job): boolean {
     if (!this.#overflow.delete(job)) return false;
     this.collect();
-    return this.effects.transition(() =>
-      job.state === PENDING && this.lifecycle.state < STOP && this.admission.readmit(job)
-    );
+    try {
+      return this.effects.transition(() =>
+        job.state === PENDING && this.lifecycle.state < STOP && this.admission.readmit(job)
+      );
+    } catch (error) {
+      // A user's queue has thrown, so the caller keeps the job.
+      this.reportLater(error, job);
+      return false;
+    }
   }
 
   interrupt(job: Job): void {

@@ -7,7 +7,7 @@ import { STREAMS } from "../call/task_flags.ts";
 import type { Job } from "../future/job.ts";
 import { Alarm } from "./alarm.ts";
 import type { AllParts } from "./feeder.ts";
-import { ASSIGNED, placeOf, QUEUED, WAITING } from "./ledger.ts";
+import { ASSIGNED, NOWHERE, placeOf } from "./ledger.ts";
 import { RUNNING } from "./lifecycle.ts";
 
 /** How long paused streams hold every place before a spare thread starts. */
@@ -37,8 +37,8 @@ export class SpareThread {
   }
 
   get #hasWaitingJobs(): boolean {
-    const { ledger } = this.#parts;
-    return ledger.queue.size + ledger.waiting.size > 0;
+    const { ledger, feeder } = this.#parts;
+    return ledger.queue.size + ledger.waiting.size > 0 || feeder.isOverbooked;
   }
 
   balance(): void {
@@ -77,9 +77,9 @@ export class SpareThread {
   }
 
   #listCandidates(): Job[] {
-    const { ledger, settings } = this.#parts;
+    const { ledger, feeder, settings } = this.#parts;
     const now = settings.clock.now();
-    return [...ledger.queue, ...ledger.waiting.keys()].filter((job) =>
+    return [...feeder.threadless(), ...ledger.queue, ...ledger.waiting.keys()].filter((job) =>
       (job.flags & STREAMS) === 0 && waits(job) && !(job.timing?.dueAt! > now)
     );
   }
@@ -110,7 +110,7 @@ export class SpareThread {
 }
 
 function waits(job: Job): boolean {
-  return placeOf(job) === QUEUED || placeOf(job) === WAITING;
+  return placeOf(job) === ASSIGNED ? job.threadName === undefined : placeOf(job) !== NOWHERE;
 }
 
 function stallError(pool: string, streams: Job[], stalled: Job[]): Error {

@@ -19,16 +19,16 @@ export class Staffing {
 
   /** Whether a job waits that only another thread could take. */
   get isShortHanded(): boolean {
-    const { ledger: { active, queue }, roster: { places } } = this.#parts;
-    return active > places || active === places && queue.size > 0;
+    const { ledger: { active, queue }, roster: { places }, feeder } = this.#parts;
+    return active >= places && queue.size > 0 || feeder.isOverbooked;
   }
 
   /** Starts a thread if jobs wait and the pool may grow for them, and returns whether it did. */
   grow(): boolean {
-    const { settings, ledger, roster } = this.#parts;
+    const { settings, feeder, roster } = this.#parts;
     if (roster.size >= settings.max || !this.isShortHanded) return false;
     // A job that was assigned has been promised a thread, even one above the core size.
-    const mayGrow = settings.threadsFirst || ledger.active > roster.places ||
+    const mayGrow = settings.threadsFirst || feeder.isOverbooked ||
       roster.threads.filter((thread) => !thread.isWorn).length < Math.max(settings.core, 1);
     return mayGrow && roster.start(false) !== undefined;
   }

@@ -1,4 +1,4 @@
-import { FLAG_BITS } from "./layout.ts";
+import { ASKS, FLAG_BITS, PERMIT } from "./layout.ts";
 import type { Delivery } from "./messages.ts";
 import type { Slot } from "./slot.ts";
 
@@ -16,7 +16,6 @@ export class Claim {
   delivery: Delivery | undefined = undefined;
   /** Who waits for the answer to each of its questions, by number. */
   questions: Map<number, (answer: unknown) => void> | undefined = undefined;
-  lastQuestion = 0;
 
   /** `call` is what the slot's CALL held. */
   constructor(
@@ -32,5 +31,12 @@ export class Claim {
     this.functionId = call >>> FLAG_BITS;
     this.flags = call & (1 << FLAG_BITS) - 1;
     this.isPreparing = isPreparing;
+  }
+
+  /** If the slot has been filled again this may be wrong, but then the task cannot be started. */
+  get isPermitted(): boolean {
+    const { words, base } = this.slot;
+    return this.isPreparing && (this.flags & ASKS) !== 0 &&
+      Atomics.load(words, base + PERMIT) === 1;
   }
 }

@@ -42,6 +42,11 @@ import {
   Slot,
 } from "./slot.ts";
 
+/** Whether the pool has filled or passed over that position of the ring. */
+function hasReached(words: Int32Array, position: number): boolean {
+  return Atomics.load(words, slotBase(slotAt(position)) + LAP) !== lapAt(position - RING_SLOTS);
+}
+
 export class Claimer {
   /** How many claims the thread has. */
   active = 0;
@@ -98,8 +103,12 @@ export class Claimer {
 
   /** Whether the ring may have a task that this thread has not looked at. */
   get ringHasMore(): boolean {
-    const lap = Atomics.load(this.#pool.words, slotBase(slotAt(this.position)) + LAP);
-    return lap !== lapAt(this.position - RING_SLOTS);
+    return hasReached(this.#pool.words, this.position);
+  }
+
+  /** Whether the ring may have a task that no thread has claimed. */
+  get ringHasBacklog(): boolean {
+    return hasReached(this.#pool.words, Atomics.load(this.#pool.words, SCANNED));
   }
 
   /**

@@ -35,7 +35,7 @@ const NUDGE_MS = 5;
 const settled = Promise.resolve();
 
 type Side = Pick<PoolSide<Payload>, "memory" | "waker" | "outstanding" | "observeClaims"> & {
-  readonly ring: { readonly head: number; readonly backlog: number };
+  readonly ring: { readonly head: number; readonly backlog: number; readonly nextAsks: boolean };
 };
 
 export interface Collected {
@@ -144,7 +144,7 @@ export class Collector {
   /** Whether the threads have work for a good while without this one. */
   get #hasBacklog(): boolean {
     const { ring, waker } = this.#side;
-    return ring.backlog >= 4 * waker.links.length + 4;
+    return ring.backlog >= 4 * waker.links.length + 4 && !ring.nextAsks;
   }
 
   /** False if a result came just in time. bell.ts has the protocol. */

@@ -2,8 +2,8 @@ import { encodeThrown, type Packet } from "../codec/encode.ts";
 import type { Region } from "../codec/region.ts";
 import type { Channel } from "../thread/thread.ts";
 import type { Claim } from "./claim.ts";
-import { MESSAGES_POSTED, MESSAGES_RECEIVED, RING_SLOTS } from "./layout.ts";
-import type { Answer, BuffersToKeep } from "./messages.ts";
+import { MESSAGES_POSTED, RING_SLOTS } from "./layout.ts";
+import { type Answer, type BuffersToKeep, MAY_START } from "./messages.ts";
 import { receiveOrMark, Undecodable } from "./outbox.ts";
 import type { KeptBuffers } from "./shared_buffers.ts";
 import { readyState, Slot } from "./slot.ts";
@@ -38,15 +38,19 @@ export class Inbox {
 
   /** Takes in the messages that have been posted, and drops the answers that nobody will want. */
   receive(): void {
-    const { words } = this.#memory;
-    const posted = Atomics.load(words, MESSAGES_POSTED);
+    const posted = Atomics.load(this.#memory.words, MESSAGES_POSTED);
     while (this.#received !== posted) {
-      Atomics.store(words, MESSAGES_RECEIVED, this.#received = this.#received + 1 | 0);
+      this.#received = this.#received + 1 | 0;
       const message = receiveOrMark<Answer | BuffersToKeep>(this.#channel);
       if (message instanceof Undecodable) {
         this.#onUnreadable(this.#received, encodeThrown(message.error));
       } else if ("buffers" in message) this.#buffers.keep(message);
       else this.#answers.push(message);
+    }
+    for (const { slot, ticket, isPermitted } of this.waiting.values()) {
+      if (isPermitted) {
+        this.#answers.push({ slot: slot.number, ticket, number: MAY_START, value: {} });
+      }
     }
     if (this.#answers.length > 0) this.#answers = this.#answers.filter(this.#isWanted);
   }

@@ -30,6 +30,8 @@ export const IN_ANSWER = -1;
 export const CREDIT = 5;
 /** With SHARES: the id of the task's shared buffers. */
 export const SHARED_ID = 6;
+/** With ASKS: 1 once the task may start, if the answer has nothing to carry and so needs no message. */
+export const PERMIT = SHARED_ID;
 /** With EXPIRES: the last moment at which the task may start, in ticks of the pool's clock. */
 export const DEADLINE = 7;
 export const TICKS_PER_MS = 16;
@@ -94,9 +96,8 @@ export const RECORDS_SENT = UPDATES + APART;
 export const BYTES_SENT = RECORDS_SENT + 1;
 /** The last count of updates that the thread has acted on. It writes it. */
 export const UPDATES_SEEN = RECORDS_SENT + 2;
-/** How many of the pool's messages it has taken in, and how many modules it is loading. It writes both. */
-export const MESSAGES_RECEIVED = RECORDS_SENT + 3;
-export const LOADS = RECORDS_SENT + 4;
+/** How many modules the thread is loading. It writes it. */
+export const LOADS = RECORDS_SENT + 3;
 /** How many bytes of outbox, records and KiB of values the pool has read. It writes all three. */
 export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;

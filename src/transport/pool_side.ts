@@ -27,6 +27,9 @@ const MOST_OWN_SLOTS = 4096;
 /** Arguments are copied quicker through memory that is still in the processor's cache. */
 const CACHED_BYTES = 256 * 1024;
 
+/** Some 10 µs, in which a thread that is awake makes its claim. */
+const CLAIM_LOOKS = 256;
+
 export interface SlotEvents<Task> {
   /** A task has got a thread, or has lost it unstarted. */
   located(task: Task, threadName: string | undefined): void;
@@ -100,7 +103,7 @@ export class PoolSide<Task extends Payload> {
   hold(slot: PoolSlot<Task>, task: Task, link?: ThreadLink<Task>): void {
     slot.task = task;
     slot.isHeld = true;
-    slot.wasAsked = false;
+    slot.wasAsked = slot.isGarbled = false;
     slot.answeredIn = undefined;
     task.slot = slot.number + (link === undefined ? 0 : link.id * MOST_OWN_SLOTS);
     this.outstanding++;
@@ -137,6 +140,7 @@ export class PoolSide<Task extends Payload> {
 
   /** Blocks for at most `ms` until a thread claims the slot. Only one with ASKS ends the wait early. */
   awaitClaim(slot: PoolSlot<Task>, ms: number): boolean {
+    for (let looks = CLAIM_LOOKS; looks > 0 && slot.isUnclaimed; looks--) Atomics.pause?.();
     this.#clock.wait(slot.words, slot.base + STATE, readyState(slot.ticket), ms);
     this.observeClaims();
     return slot.thread !== undefined;
@@ -190,10 +194,10 @@ export class PoolSide<Task extends Payload> {
     this.observeClaims();
     return this.taken.filter((slot) => slot.thread === link.id).flatMap((slot) => {
       const task = slot.task!;
-      // With its answer, the thread may be loading the task's module, which may be what ended it.
-      const isUnanswered = ((slot.call & ASKS) !== 0 || slot.wasAsked) &&
-        !link.hasReceived(slot.answeredIn);
-      return this.takeBack(task, isUnanswered ? PREPARING : READY) ? [task] : [];
+      // Loading the task's module may be what ended the thread, and would end the next one too.
+      const mayBeLoading = link.isLoading &&
+        ((slot.call & ASKS) === 0 || slot.answeredIn !== undefined);
+      return this.takeBack(task, mayBeLoading ? READY : PREPARING) ? [task] : [];
     });
   }
 
@@ -213,12 +217,6 @@ export class PoolSide<Task extends Payload> {
 
   /** The tasks that are in slots. */
   tasks(): Task[] {
-    const { ring } = this;
-    const slots = [...this.taken];
-    for (let position = ring.head; position !== ring.tail; position = position + 1 | 0) {
-      const slot = ring.offeredAt(position);
-      if (slot !== undefined) slots.push(slot);
-    }
-    return slots.map((slot) => slot.task!);
+    return [...this.taken, ...this.ring].map((slot) => slot.task!);
   }
 }

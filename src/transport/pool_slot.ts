@@ -14,6 +14,8 @@ export class PoolSlot<Task> extends Slot {
   task: Task | undefined = undefined;
   /** Whether it cannot be filled: it has a task, or an abandoned thread may still touch it. */
   isHeld = false;
+  /** In the ring: whether the ring passed over it when it last came round. */
+  wasPassedOver = false;
   /** The ticket with which it was last offered. */
   ticket = 0;
   /** The id of the thread that was handed the task, or that has been seen to claim it. */
@@ -24,9 +26,11 @@ export class PoolSlot<Task> extends Slot {
   call = 0;
   argumentBytes = 0;
   at = IN_SLOT;
-  /** Whether the pool has heard of the question "May I start?", and the message that answered it. */
+  /** Whether the pool has heard of the question "May I start?", and the message that answered it, if any. */
   wasAsked = false;
-  answeredIn: number | undefined = undefined;
+  answeredIn: number | "no message" | undefined = undefined;
+  /** Whether a value of the task's could not be read, so that those after it must not be passed on. */
+  isGarbled = false;
   outcome: Outcome | undefined = undefined;
   /** The last round of collecting that passed on a record whose listener runs after it. */
   heardIn = 0;

@@ -54,6 +54,8 @@ export interface ReceiverEvents<Task> {
 }
 
 export class Receiver<Task extends Sendable> {
+  /** Whether the last round left finished tasks for the next. */
+  isBehind = false;
   readonly #side: PoolSide<Task>;
   readonly #sender: Sender<Task>;
   readonly #events: ReceiverEvents<Task>;
@@ -112,6 +114,7 @@ export class Receiver<Task extends Sendable> {
       else if (this.#readToEnd(slot, mostKib)) kib += this.#finishFromOutbox(slot);
       else break;
     }
+    this.isBehind = index < count;
     if (this.#hasRead) this.#events.afterwards(this.#release);
     if (kept === index) return this.#hasRead;
     while (index < taken.length) taken[kept++] = taken[index++];
@@ -212,6 +215,8 @@ export class Receiver<Task extends Sendable> {
     if (task === undefined || slot.ticket !== ticket) return;
     if (kind <= EXPIRED) return void (slot.outcome = { kind, value, kib, endedAt: detail });
     if (kind === PROGRESS || value instanceof Undecodable) slot.heardIn = this.#round;
+    if (slot.isGarbled) return;
+    slot.isGarbled = value instanceof Undecodable;
     if (value instanceof Undecodable) this.#events.garbled(task, value.error);
     else if (kind === STARTED) this.#events.started(task, detail, phaseOf(slot.load()) === RUNNING);
     else if (kind !== ASKED) this.#events.sent(task, kind, detail, value);

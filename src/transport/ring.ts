@@ -1,5 +1,5 @@
 import type { Region } from "../codec/region.ts";
-import { LAP, lapAt, RING_SLOTS, SCANNED, slotAt, STATE } from "./layout.ts";
+import { ASKS, LAP, lapAt, RING_SLOTS, SCANNED, slotAt, STATE } from "./layout.ts";
 import { PoolSlot } from "./pool_slot.ts";
 import { ID_MASK, phaseOf, READY, readyState } from "./slot.ts";
 
@@ -28,6 +28,11 @@ export class Ring<Task> {
     return this.backlog > 0 ? this.offeredAt(this.tail - 1 | 0) : undefined;
   }
 
+  /** Whether the next task to be claimed needs the pool before it can start. */
+  get nextAsks(): boolean {
+    return this.backlog > 0 && (this.slot(slotAt(this.head)).call & ASKS) !== 0;
+  }
+
   slot(number: number): PoolSlot<Task> {
     return this.#slots[number] ??= new PoolSlot(this.#memory, number);
   }
@@ -36,6 +41,7 @@ export class Ring<Task> {
   vacancy(): PoolSlot<Task> | undefined {
     while (this.backlog < RING_SLOTS) {
       const slot = this.slot(slotAt(this.tail));
+      slot.wasPassedOver = slot.isHeld;
       if (!slot.isHeld) return slot;
       this.#advance(slot);
     }
@@ -66,7 +72,15 @@ export class Ring<Task> {
   /** The slot offered at a position from `head` on, unless it was passed over or taken back. */
   offeredAt(position: number): PoolSlot<Task> | undefined {
     const slot = this.#slots[slotAt(position)]!;
-    return slot.task !== undefined && slot.ticket === (position & ID_MASK) ? slot : undefined;
+    return slot.task !== undefined && !slot.wasPassedOver ? slot : undefined;
+  }
+
+  /** The slots that may be unclaimed, oldest first. */
+  *[Symbol.iterator](): Iterator<PoolSlot<Task>> {
+    for (let position = this.head; position !== this.tail; position = position + 1 | 0) {
+      const slot = this.offeredAt(position);
+      if (slot !== undefined) yield slot;
+    }
   }
 
   /** Lets go of the slots, which have views of the memory. */

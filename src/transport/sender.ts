@@ -21,6 +21,7 @@ import {
   FLAG_BITS,
   IN_ANSWER,
   IN_SLOT,
+  PERMIT,
   RING_SLOTS,
   SHARED_ID,
   SHARES,
@@ -130,6 +131,7 @@ export class Sender<Task extends Sendable> {
     else if (task.attachments !== undefined) {
       flags |= this.#share(slot, task.attachments.values, links);
     }
+    if ((flags & ASKS) !== 0) words[base + PERMIT] = 0;
     if ((flags & STREAMS) !== 0) words[base + CREDIT] = task.credit;
     const { deadline } = task;
     if (deadline !== Infinity && deadline - this.#clock.now() < LATEST_DEADLINE_MS) {
@@ -143,7 +145,7 @@ export class Sender<Task extends Sendable> {
 
   /** Gives SHARES if the threads that may take the slot keep these attachments, and otherwise ASKS. */
   #share(slot: PoolSlot<Task>, attached: unknown[], links: readonly ThreadLink[]): number {
-    const list = this.#bufferLists.find(attached);
+    const list = BufferList.find(this.#bufferLists, attached);
     // It costs a message for each thread, so it waits until asking has cost as many.
     if (list === undefined || ++list.uses <= links.length) return ASKS;
     const now = this.#clock.now();
@@ -187,12 +189,17 @@ export class Sender<Task extends Sendable> {
 
   /** Answers "May I start?" with all that the slot does not hold. What is moved cannot be had back. */
   letStart(question: Question<Task>): void {
-    const { task, slot } = question;
+    const { task, slot, link } = question;
+    const isInTable = slot.call >>> FLAG_BITS !== NOT_IN_TABLE;
+    if (isInTable && slot.at !== IN_ANSWER && task.attachments === undefined) {
+      slot.answeredIn = "no message";
+      Atomics.store(slot.words, slot.base + PERMIT, 1);
+      return link.update();
+    }
     const moves = task.movesMemory;
     const transfer = moves ? [...task.attachments?.transfer ?? []] : [];
     const bytes = slot.at === IN_ANSWER ? task.toBuffer(moves) : undefined;
     if (bytes !== undefined) transfer.push(bytes);
-    const isInTable = slot.call >>> FLAG_BITS !== NOT_IN_TABLE;
     const definition = isInTable ? undefined : task.target.definition;
     const delivery: Delivery = { definition, bytes, attached: task.attachments?.values };
     slot.answeredIn = this.answer(question, delivery, transfer);

@@ -23,16 +23,17 @@ export class BufferList {
   postedTo: WeakSet<object> | undefined = undefined;
   #longer: WeakMap<object, BufferList> | undefined = undefined;
 
-  /** The list that goes on with `values`, unless one of them is no shared buffer. */
-  find(values: readonly unknown[], index = 0): BufferList | undefined {
-    if (index === values.length) return this;
-    const value = values[index] as object;
-    let next = this.#longer?.get(value);
-    if (next === undefined) {
-      if (!isSharedArrayBuffer(value)) return undefined;
-      (this.#longer ??= new WeakMap()).set(value, next = new BufferList());
+  /** The list of `values` in the tree from `list`, unless one of them is no shared buffer. */
+  static find(list: BufferList, values: readonly unknown[]): BufferList | undefined {
+    for (const value of values as object[]) {
+      let next = list.#longer?.get(value);
+      if (next === undefined) {
+        if (!isSharedArrayBuffer(value)) return undefined;
+        (list.#longer ??= new WeakMap()).set(value, next = new BufferList());
+      }
+      list = next;
     }
-    return next.find(values, index + 1);
+    return list;
   }
 }
 

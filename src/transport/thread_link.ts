@@ -5,7 +5,6 @@ import {
   DISMISSED,
   LOADS,
   MESSAGES_POSTED,
-  MESSAGES_RECEIVED,
   OWN_SLOTS_USED,
   RANK,
   RING_SLOTS,
@@ -57,12 +56,6 @@ export class ThreadLink<Task = unknown> {
 
   get isLoading(): boolean {
     return Atomics.load(this.memory.words, LOADS) > 0;
-  }
-
-  /** Whether the thread has taken in the message with that number. */
-  hasReceived(message: number | undefined): boolean {
-    return message !== undefined &&
-      (Atomics.load(this.memory.words, MESSAGES_RECEIVED) - message | 0) >= 0;
   }
 
   setRank(rank: number): void {

@@ -65,7 +65,7 @@ export class ThreadSide {
     this.#channel = channel;
     this.#parker = new Parker(own.words);
     this.#outbox = new OutboxWriter(own, channel);
-    this.#buffers = new KeptBuffers(clock, () => this.claimer.ringHasMore);
+    this.#buffers = new KeptBuffers(clock, () => this.claimer.ringHasBacklog);
     this.inbox = new Inbox(own, channel, this.#buffers, (number, error) => {
       this.notify(UNREADABLE, error, number);
     });
@@ -111,12 +111,11 @@ export class ThreadSide {
       claimer.hasHanded && claimer.hasRoom || this.inbox.hasAnswer;
   }
 
-  /** Asks the pool something on behalf of a running task, which must be one that TALKS. */
-  ask(claim: Claim, packet: Packet, onAnswer: (answer: unknown) => void): void {
-    this.#ask(claim, ++claim.lastQuestion, packet, onAnswer);
-  }
-
-  #ask(
+  /**
+   * Asks the pool something for a task that is preparing or TALKS. `number` tells its questions apart.
+   * The answer comes from `inbox.answerNext`, so the run loop must go on looking.
+   */
+  ask(
     claim: Claim,
     number: number,
     packet: Packet | undefined,
@@ -137,8 +136,9 @@ export class ThreadSide {
       claim.delivery = delivery as Delivery;
       onGathered(claim);
     };
-    if (attached !== undefined || (flags & (ASKS | SHARES)) === 0) gathered({ attached });
-    else this.#ask(claim, MAY_START, undefined, gathered);
+    if (attached !== undefined || (flags & (ASKS | SHARES)) === 0 || claim.isPermitted) {
+      gathered({ attached });
+    } else this.ask(claim, MAY_START, undefined, gathered);
   }
 
   /** Tells the pool that a module has begun to load, or with -1, that it has ended. */
