@@ -106,6 +106,22 @@ for (const [name, newRig] of Object.entries(POOLS)) {
     }
   });
 
+  test(`with ${name}, a thread that looks idle but is kept by other code holds up no task`, async () => {
+    await forEachKind(KINDS, async (make) => {
+      const rig = await warm(newRig({ corePoolSize: 2, concurrencyPerThread: 1 }));
+      rig.submit();
+      await rig.settle();
+      const kept = rig.threads.find((thread) => thread.runs.length === 0);
+      kept.step = () => false;
+      submit(rig, make);
+      await rig.finish(0);
+      await rig.advance(100);
+      assert.deepEqual(rig.running, [1]);
+      delete kept.step;
+      await rig.end();
+    });
+  });
+
   test(`with ${name}, a worn thread that still holds a task makes room for another`, async () => {
     await forEachKind(KINDS, async (make) => {
       const rig = newRig({ maximumPoolSize: 4, concurrencyPerThread: 8, maxTasksPerThread: 3 });

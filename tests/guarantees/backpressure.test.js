@@ -5,6 +5,8 @@ import assert from "node:assert/strict";
 import { Executors, taskModule } from "../../mod.ts";
 import { arrivals, newLatch } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
+import { runScript } from "../support/process.js";
+import { test } from "../support/test.js";
 
 const jobs = taskModule(new URL("./fixtures/latched.js", import.meta.url));
 
@@ -46,4 +48,13 @@ poolTest("neither the last task nor close() waits for earlier results to be read
   const futures = submitAll();
   await pool.close();
   assert.ok(futures.every((future) => future.state === "SUCCESS"));
+});
+
+test("shared buffers and Blobs that the caller has dropped do not stay in resident memory", async () => {
+  const program = new URL("./fixtures/large_values.js", import.meta.url);
+  for (const kind of ["shared", "blob"]) {
+    const { code, stdout, stderr } = await runScript(program, [kind]);
+    assert.equal(code, 0, stderr);
+    assert.ok(Number(stdout) < 400, `${kind}: a stream of 800 MiB took ${stdout.trim()} MiB`);
+  }
 });
