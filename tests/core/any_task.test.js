@@ -172,3 +172,11 @@ test("a worn thread is not joined by one beyond the maximum", async () => {
   assert.deepEqual(rig.running, [2]);
   await rig.end();
 });
+
+test("tasks that need the pool to start are spread over idle threads before they share one", async () => {
+  const rig = await warm(new Rig({ corePoolSize: 4, concurrencyPerThread: 8 }));
+  for (const _ of range(0, 4)) rig.submit(undefined, new SharedArrayBuffer(8));
+  await rig.settle();
+  assert.deepEqual(rig.threads.map((thread) => thread.runs.length), [1, 1, 1, 1]);
+  await rig.end();
+});

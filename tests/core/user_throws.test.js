@@ -122,3 +122,22 @@ for (const [name, source] of Object.entries(SOURCES)) {
     }
   });
 }
+
+test("an uncaughtExceptionHandler that throws stops neither the pool nor later reports", async () => {
+  const printed = [];
+  const print = console.error;
+  console.error = (...parts) => printed.push(parts.at(-1).message);
+  try {
+    const rig = new Rig({ uncaughtExceptionHandler: () => assert.fail("handler") });
+    for (const id of ["first", "second"]) rig.pool.execute(task(id));
+    rig.submit();
+    for (const id of ["first", "second"]) {
+      await rig.settle();
+      rig.run(id).fail(new Error(id));
+    }
+    await rig.end();
+    assert.deepEqual([rig.states, printed], ["S", ["first", "handler", "second", "handler"]]);
+  } finally {
+    console.error = print;
+  }
+});

@@ -17,7 +17,8 @@ const MOST_AHEAD = 40;
 const WAYS = {
   results: (pool, kind, read) =>
     Promise.all(Array.from({ length: VALUES }, () => pool.submit(jobs.large(kind)).then(read))),
-  progress: (pool, kind, read) => pool.submit(jobs.reportLarge(kind, VALUES), { onProgress: read }),
+  "values of progress": (pool, kind, read) =>
+    pool.submit(jobs.reportLarge(kind, VALUES), { onProgress: read }),
   async "streamed values"(pool, kind, read) {
     for await (const _ of pool.stream(jobs.streamLarge(kind, VALUES))) read();
   },
