@@ -33,12 +33,6 @@ export class Effects {
     if (this.#depth === 0) this.#flush();
   }
 
-  /** Has the pool balanced. */
-  changed(): void {
-    this.#isBalanced = false;
-    if (this.#depth === 0) this.#flush();
-  }
-
   #flush(): void {
     this.#depth++;
     try {

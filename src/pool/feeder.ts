@@ -148,8 +148,8 @@ export class Feeder {
     side.observeClaims();
     if (slot.thread === undefined) {
       // A thread that looks idle may be kept by a timer that a task left behind. So if the choice
-      // cannot be undone, or other jobs are in the ring, a thread's own claim is worth a wait.
-      const hasChoice = (hooks.vets || job.movesMemory) && roster.idle().length > 1;
+      // is costly to undo, or other jobs are in the ring, a thread's own claim is worth a wait.
+      const hasChoice = (hooks.vets || job.movesMemory) && roster.size > 1;
       if (hasChoice || side.ring.backlog > 1) this.#awaitClaim(slot);
     }
     if (slot.thread === undefined) {
@@ -177,9 +177,9 @@ export class Feeder {
 
   /** Moves jobs from threads that have not taken them to threads that are idle. */
   #handAgain(): void {
-    const { side, roster, hooks } = this.#parts;
+    const { side, roster } = this.#parts;
     side.observeClaims();
-    for (const { link, isReady } of hooks.vets ? [] : roster.threads) {
+    for (const { link, isReady } of roster.threads) {
       for (const slot of isReady ? link.ownSlots : []) {
         const job = slot.task;
         if (job === undefined || !job.hasArguments || !slot.isUnclaimed) continue;

@@ -2,6 +2,7 @@ import type { Timer } from "../base/clock.ts";
 import type { Job } from "../future/job.ts";
 import { phaseOf, RUNNING } from "../transport/slot.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
+import { Alarm } from "./alarm.ts";
 import type { AllParts } from "./feeder.ts";
 
 /** How long a module that nobody waits for any more may block its thread as it loads. */
@@ -11,7 +12,7 @@ export const BLOCKING_LOAD_MS = 30_000;
 export class Interrupter {
   readonly #parts: AllParts;
   readonly #timers = new Map<Job, Timer>();
-  readonly #loadsWatched = new Set<ThreadLink<Job>>();
+  readonly #loadWatches = new Map<ThreadLink<Job>, Alarm>();
 
   constructor(parts: AllParts) {
     this.#parts = parts;
@@ -55,13 +56,13 @@ export class Interrupter {
 
   /** A job was taken back from a thread that may be loading its module, and may never finish that. */
   watchLoad(link: ThreadLink<Job>, name: string): void {
-    if (this.#loadsWatched.has(link)) return;
-    const { side, roster, effects, settings } = this.#parts;
+    if (this.#loadWatches.has(link)) return;
+    const { side, roster } = this.#parts;
     const seen = link.updatesSeen;
     // A thread that is not blocked shows it by acting on this.
     link.update();
-    const check = (): void => {
-      this.#loadsWatched.delete(link);
+    const alarm = new Alarm(this.#parts, () => {
+      this.#loadWatches.delete(link);
       const thread = roster.threads.find((thread) => thread.link === link);
       if (thread === undefined || !link.isLoading) return;
       side.observeClaims();
@@ -70,8 +71,8 @@ export class Interrupter {
       );
       if (runsTask || link.updatesSeen !== seen) return this.watchLoad(link, name);
       roster.kill(thread, `loading the module of "${name}" blocked it for ${BLOCKING_LOAD_MS} ms`);
-    };
-    this.#loadsWatched.add(link);
-    settings.clock.setTimer(() => effects.transition(check), BLOCKING_LOAD_MS, false);
+    });
+    this.#loadWatches.set(link, alarm);
+    alarm.set(BLOCKING_LOAD_MS);
   }
 }

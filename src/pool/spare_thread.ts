@@ -71,16 +71,20 @@ export class SpareThread {
       if (waits(job) && feeder.takeBack(job)) return job;
       // A thread has run ahead to it.
       if (waits(job)) ledger.assign(job);
-      if (this.#candidates.length === 0) this.#parts.effects.changed();
+      if (this.#candidates.length === 0) this.#parts.effects.transition(() => {});
     }
     return undefined;
   }
 
   #listCandidates(): Job[] {
+    return this.#listWaiting().filter((job) => (job.flags & STREAMS) === 0);
+  }
+
+  #listWaiting(): Job[] {
     const { ledger, feeder, settings } = this.#parts;
     const now = settings.clock.now();
     return [...feeder.threadless(), ...ledger.queue, ...ledger.waiting.keys()].filter((job) =>
-      (job.flags & STREAMS) === 0 && waits(job) && !(job.timing?.dueAt! > now)
+      waits(job) && !(job.timing?.dueAt! > now)
     );
   }
 
@@ -101,11 +105,14 @@ export class SpareThread {
       return void (this.#stillLooks = 0);
     }
     const stalled = this.#listCandidates();
-    if (stalled.length === 0) return;
-    if (settings.allowsSpare) roster.startSpare();
-    else if (this.#stillLooks === PATIENCE) {
-      this.#report(stallError(settings.name, streams, stalled));
-    }
+    const report = (jobs: Job[], wayOut: string): void =>
+      this.#report(stallError(settings.name, streams, jobs, wayOut));
+    if (stalled.length === 0) {
+      // Only streams wait, which a spare thread does not take. Their turn may yet come.
+      const waiting = this.#stillLooks === PATIENCE ** 2 ? this.#listWaiting() : [];
+      if (waiting.length > 0) report(waiting, "have a thread for each stream that is read in step");
+    } else if (settings.allowsSpare) roster.startSpare();
+    else if (this.#stillLooks === PATIENCE) report(stalled, "set allowSpareThread");
   }
 }
 
@@ -113,16 +120,12 @@ function waits(job: Job): boolean {
   return placeOf(job) === ASSIGNED ? job.threadName === undefined : placeOf(job) !== NOWHERE;
 }
 
-function stallError(pool: string, streams: Job[], stalled: Job[]): Error {
-  const names = (jobs: Job[]): string =>
-    [...new Set(jobs.map(({ name }) => `"${name}"`))].slice(0, 5).join(", ");
+function stallError(pool: string, streams: Job[], stalled: Job[], wayOut: string): Error {
+  const [held, waiting] = [streams, stalled].map((jobs) =>
+    [...new Set(jobs.map(({ name }) => `"${name}"`))].slice(0, 5).join(", ")
+  );
   return new Error(
-    `Cannot run ${
-      names(stalled)
-    }: every thread of pool "${pool}" is held by a stream that nobody ` +
-      `reads (${
-        names(streams)
-      }); if its reader waits for these tasks, give them another pool, or ` +
-      `set allowSpareThread`,
+    `Cannot run ${waiting}: every thread of pool "${pool}" is held by a stream that nobody reads ` +
+      `(${held}); if its reader waits for these tasks, give them another pool, or ${wayOut}`,
   );
 }

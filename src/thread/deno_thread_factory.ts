@@ -62,6 +62,9 @@ export const DENO_BACKEND: Backend = {
     const worker = startWebWorker(sourceUrl(BOOTSTRAP), { deno, name }, onError);
     setRef.call(worker, false);
     worker.postMessage({ url, startData }, transferList);
+    // Deno runs no `nextTick` until `process` is first used, so `util.callbackify` of a Future would
+    // hang. This takes milliseconds, which pass while the thread starts.
+    Reflect.get(globalThis, "process");
     return worker;
   },
 };

@@ -221,7 +221,7 @@ export class Claimer {
         this.#handed.push({ slot, ticket });
       }
     }
-    this.#handed.sort((a, b) => isBefore(a.ticket, b.ticket) ? -1 : 1);
+    if (this.#handed.length > 1) this.#handed.sort((a, b) => isBefore(a.ticket, b.ticket) ? -1 : 1);
     this.#inbox.receive();
     Atomics.store(words, UPDATES_SEEN, this.#updatesSeen = updates);
   }

@@ -36,6 +36,13 @@ export class Inbox {
     return this.#answers.length > 0 && this.#answers.some((answer) => this.#askerOf(answer));
   }
 
+  /** How many claims wait for an answer. */
+  get askers(): number {
+    let count = 0;
+    for (const { questions } of this.waiting.values()) if (questions?.size) count++;
+    return count;
+  }
+
   /** Takes in the messages that have been posted, and drops the answers that nobody will want. */
   receive(): void {
     const posted = Atomics.load(this.#memory.words, MESSAGES_POSTED);

@@ -9,6 +9,7 @@ import type { Packet } from "../codec/encode.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 import { Region } from "../codec/region.ts";
 import type { Channel } from "../thread/thread.ts";
+import { addBallast } from "./ballast.ts";
 import {
   BYTES_READ,
   BYTES_SENT,
@@ -108,6 +109,7 @@ export class OutboxWriter {
     // Attachments go first and alone: the runtime may refuse to post them, or to read them back.
     if (isPosted || attachments !== undefined) {
       this.#channel.post(attachments?.values ?? [], attachments?.transfer);
+      addBallast(attachments?.values ?? [], kib);
     }
     if (isPosted) {
       const bytes = packet === undefined ? new ArrayBuffer(0) : bufferOf(packet);
@@ -242,12 +244,12 @@ export class OutboxReader {
     return value;
   }
 
-  /** Gives the thread back the room of the records that have been read. */
-  release(): void {
+  /** Gives the thread back the room of the records that have been read. True if it may have waited for that. */
+  release(): boolean {
     const { words } = this.#memory;
     Atomics.store(words, BYTES_READ, this.#read);
-    Atomics.store(words, KIB_READ, this.#kibRead);
     Atomics.store(words, RECORDS_READ, this.#records);
+    return Atomics.exchange(words, KIB_READ, this.#kibRead) !== this.#kibRead;
   }
 
   #readAt(offset: number): unknown {
@@ -262,6 +264,7 @@ export class OutboxReader {
     this.detail = floats[header + DETAIL >>> 1];
     this.#read = this.#read + HEADER_BYTES + size | 0;
     const attached = (kind & ATTACHED) === 0 ? undefined : receiveOrMark<unknown[]>(this.#channel);
+    if (Array.isArray(attached)) addBallast(attached, this.kib);
     return decodeOrMark(this.#memory, offset + HEADER_BYTES, size, attached);
   }
 
@@ -270,6 +273,7 @@ export class OutboxReader {
     let bytes: ArrayBuffer;
     [this.kind, this.slot, this.ticket, this.kib, this.detail, bytes] = this.#channel
       .receive() as [number, number, number, number, number, ArrayBuffer];
+    if (Array.isArray(attached)) addBallast(attached, this.kib);
     return decodeOrMark(new Region(bytes), 0, bytes.byteLength, attached);
   }
 }

@@ -32,8 +32,6 @@ export class PoolSlot<Task> extends Slot {
   /** Whether a value of the task's could not be read, so that those after it must not be passed on. */
   isGarbled = false;
   outcome: Outcome | undefined = undefined;
-  /** The last round of collecting that passed on a record whose listener runs after it. */
-  heardIn = 0;
 
   get isUnclaimed(): boolean {
     return phaseOf(this.load()) === READY;

@@ -17,16 +17,7 @@ import { OCCUPIED } from "./parker.ts";
 import type { PoolSide } from "./pool_side.ts";
 import type { PoolSlot } from "./pool_slot.ts";
 import type { Question, Sendable, Sender } from "./sender.ts";
-import {
-  ABANDONED,
-  DONE,
-  ID_MASK,
-  phaseOf,
-  PREPARING,
-  resultBytesOf,
-  RUNNING,
-  threw,
-} from "./slot.ts";
+import { ABANDONED, DONE, phaseOf, PREPARING, resultBytesOf, RUNNING, threw } from "./slot.ts";
 import type { ThreadLink } from "./thread_link.ts";
 
 /** A round decodes about this much, so that the caller can use and drop it before more comes. */
@@ -61,10 +52,11 @@ export class Receiver<Task extends Sendable> {
   readonly #events: ReceiverEvents<Task>;
   /** Threads that the pool has given up on. Whatever they run is lost. */
   readonly #givenUp = new Set<number | undefined>();
-  #round = 0;
   /** The threads whose outboxes have been read since they were last given back their room. */
   readonly #readFrom: ThreadLink<Task>[] = [];
   #hasRead = false;
+  /** Slots of which this round has passed on a record, whose listener runs after the round. */
+  readonly #heard = new Set<PoolSlot<Task>>();
 
   constructor(side: PoolSide<Task>, sender: Sender<Task>, events: ReceiverEvents<Task>) {
     this.#side = side;
@@ -95,7 +87,7 @@ export class Receiver<Task extends Sendable> {
     this.#side.observeClaims();
     const count = taken.length;
     this.#hasRead = false;
-    this.#round = this.#round + 1 & ID_MASK;
+    if (this.#heard.size > 0) this.#heard.clear();
     let kib = 0;
     let kept = 0;
     let index = 0;
@@ -127,7 +119,7 @@ export class Receiver<Task extends Sendable> {
     const link = this.#side.linkOf(slot)!;
     const isLost = phaseOf(slot.seen) === ABANDONED;
     while (slot.outcome === undefined && this.#read(link, isLost ? Infinity : mostKib));
-    return (isLost || slot.outcome !== undefined) && slot.heardIn !== this.#round;
+    return (isLost || slot.outcome !== undefined) && !this.#heard.has(slot);
   }
 
   #finishFromSlot(slot: PoolSlot<Task>): void {
@@ -199,8 +191,7 @@ export class Receiver<Task extends Sendable> {
     for (let link; (link = this.#readFrom.pop()) !== undefined;) {
       // The memory of a thread that has ended may be another's by now.
       if (this.#side.links[link.id] !== link) continue;
-      link.outbox.release();
-      if (link.parker.load() === OCCUPIED) link.parker.wakeFrom(OCCUPIED);
+      if (link.outbox.release() && link.parker.load() === OCCUPIED) link.parker.wakeFrom(OCCUPIED);
     }
   };
 
@@ -214,7 +205,7 @@ export class Receiver<Task extends Sendable> {
     const { task } = slot;
     if (task === undefined || slot.ticket !== ticket) return;
     if (kind <= EXPIRED) return void (slot.outcome = { kind, value, kib, endedAt: detail });
-    if (kind === PROGRESS || value instanceof Undecodable) slot.heardIn = this.#round;
+    if (kind === PROGRESS || value instanceof Undecodable) this.#heard.add(slot);
     if (slot.isGarbled) return;
     slot.isGarbled = value instanceof Undecodable;
     if (value instanceof Undecodable) this.#events.garbled(task, value.error);

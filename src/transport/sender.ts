@@ -3,6 +3,7 @@
 // A slot holds bytes. What only a port can carry stays with the pool until it knows the thread: the
 // slot is marked ASKS, and the thread that claims it waits for the answer to "May I start?".
 
+import { isArrayBuffer } from "node:util/types";
 import type { Clock } from "../base/clock.ts";
 import type { Payload } from "../call/payload.ts";
 import { STREAMS } from "../call/task_flags.ts";
@@ -196,7 +197,10 @@ export class Sender<Task extends Sendable> {
       Atomics.store(slot.words, slot.base + PERMIT, 1);
       return link.update();
     }
-    const moves = task.movesMemory;
+    // An idle thread that has not claimed the task is kept by something. With a copy, another can have it.
+    const sendsCopy = slot.isUnclaimed && link.load === 1 && this.#side.waker.links.length > 1 &&
+      (task.attachments?.transfer.every(isArrayBuffer) ?? true);
+    const moves = task.movesMemory && !sendsCopy;
     const transfer = moves ? [...task.attachments?.transfer ?? []] : [];
     const bytes = slot.at === IN_ANSWER ? task.toBuffer(moves) : undefined;
     if (bytes !== undefined) transfer.push(bytes);

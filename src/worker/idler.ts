@@ -68,9 +68,9 @@ export class Idler {
   }
 
   /** Waits a moment for the pool to answer. False if it is time to park. */
-  spin(now: number): boolean {
+  awaitAnswer(now: number): boolean {
     this.#spinner.begin(now);
-    return this.#hasProcessor && this.#spinner.spin(SPIN_MS);
+    return this.#hasProcessor && this.#spinner.spin(SPIN_MS) || this.#doze();
   }
 
   /** Waits a little, after running that many `tasks`. False if it is time to park. */
@@ -79,7 +79,7 @@ export class Idler {
     const stoodBy = this.standsBy;
     this.standsBy = false;
     return (this.#hasProcessor ? this.#spinner.spin(SPIN_MS) : this.#nap(now, tasks, stoodBy)) ||
-      this.#doze();
+      this.#shortWaits >= SHORT_WAITS_BEFORE_DOZING && this.#doze();
   }
 
   #nap(now: number, tasks: number, stoodBy: boolean): boolean {
@@ -97,7 +97,6 @@ export class Idler {
   }
 
   #doze(): boolean {
-    if (this.#shortWaits < SHORT_WAITS_BEFORE_DOZING) return false;
     const isWoken = this.#side.doze(DOZE_MS);
     if (isWoken) this.woke(this.#clock.now());
     return isWoken;

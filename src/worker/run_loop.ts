@@ -169,7 +169,7 @@ export class RunLoop implements TaskThread {
     if (
       claimer.active === 0
         ? this.#idler.linger(now, tasks)
-        : inbox.waiting.size > 0 && this.#idler.spin(now)
+        : inbox.askers === claimer.active && this.#idler.awaitAnswer(now)
     ) {
       return false;
     }

@@ -107,7 +107,9 @@ for (const [name, newRig] of Object.entries(POOLS)) {
   });
 
   test(`with ${name}, a thread that looks idle but is kept by other code holds up no task`, async () => {
-    await forEachKind(KINDS, async (make) => {
+    // A port cannot be copied, so it stays with the thread that it was sent to.
+    const { "a port": _, ...kinds } = KINDS;
+    await forEachKind(kinds, async (make) => {
       const rig = await warm(newRig({ corePoolSize: 2, concurrencyPerThread: 1 }));
       rig.submit();
       await rig.settle();

@@ -117,6 +117,17 @@ test("a buffer stays for as long as a task that holds it waits in the ring", asy
   await rig.end();
 });
 
+test("a thread that is sent a buffer and never needed lets go of it", async () => {
+  const rig = await openRig(2);
+  const buffer = bufferOf(12);
+  for (const _ of range(0, 3)) await repeat(rig, buffer);
+  assert.deepEqual(rig.factory.started.filter((run) => run.thread === rig.threads[1]), []);
+  await rig.advance(5 * KEEP_MS);
+  // A thread has a timer for as long as it keeps any buffer.
+  assert.equal(rig.clock.timers, 0);
+  await rig.end();
+});
+
 test("a thread in a long task is not sent ever more buffers", async () => {
   const rig = await openRig(2);
   rig.submit();

@@ -179,3 +179,23 @@ test("a stream that is read slowly is no stall to report", async () => {
   }
   await rig.end();
 });
+
+test("a task whose spare thread fails to start gets another", async () => {
+  const rig = await stalledRig();
+  rig.submit();
+  await rig.clock.advance(STALL_MS);
+  rig.threads[2].exit();
+  await rig.advance(3 * STALL_MS);
+  await rig.finish(0);
+  assert.deepEqual([rig.states, rig.threads.length], ["S", 4]);
+});
+
+test("a stream that waits behind paused streams is reported once, and gets no spare thread", async () => {
+  const rig = await stalledRig();
+  startStream(rig, "c");
+  await rig.advance(90 * STALL_MS);
+  assert.deepEqual(rig.reports, []);
+  await rig.advance(300 * STALL_MS);
+  assert.match(rig.takeReports().join("\n"), /^Cannot run "echo": .* read in step$/);
+  assert.equal(rig.threads.length, 2);
+});
