@@ -310,10 +310,7 @@ export const breaks = [
     scenario: "deathBeforeAnswer",
     symptom: /^Task a is lost though unanswered/,
     apply: ({ PoolSide, READY }) =>
-      within(
-        PoolSide,
-        "takeBackFrom",
-        () => alter(PoolSide.prototype, "takeBack", (task) => [task, READY]),
-      ),
+      within(PoolSide, "takeBackFrom", () =>
+        alter(PoolSide.prototype, "takeBack", (task) => [task, READY])),
   },
 ];

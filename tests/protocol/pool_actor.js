@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { ThreadDeathError } from "../../src/base/errors.ts";
 import { Call } from "../../src/call/callable.ts";
-import { ATOMIC, Atomics, GHOST, isShared, touch, until } from "./machine.js";
+import { Atomics, ATOMIC, GHOST, isShared, touch, until } from "./machine.js";
 import {
   ChannelEnd,
   EVENTS,
@@ -20,7 +20,6 @@ import {
 
 // The names of the callbacks of the timers that a scenario can fire.
 const BATCH_TIMER = "_endBatch";
-const HANDED_TIMER = "_handAgain";
 const GRACE_TIMER = "enforce";
 
 const NO_MORE_THREADS = new Error("The scenario has no more threads");
@@ -135,13 +134,14 @@ export class PoolActor {
 
   #open() {
     const { protocol, scenario, names } = this.world;
-    const { threads, size = threads, concurrency, firstPosition } = scenario;
-    const clock = this.clock = new StillClock([BATCH_TIMER, HANDED_TIMER, GRACE_TIMER]);
+    const { threads, size = threads, concurrency, quota, firstPosition } = scenario;
+    const clock = this.clock = new StillClock([BATCH_TIMER, GRACE_TIMER]);
     clock.wait = Atomics.wait;
     const settings = new protocol.PoolSettings({
       name: "pool",
       corePoolSize: size,
       concurrencyPerThread: concurrency,
+      maxTasksPerThread: quota,
       threadFactory: this,
       uncaughtExceptionHandler: (error) => {
         if (error !== NO_MORE_THREADS && !(error instanceof ThreadDeathError)) this.fault ??= error;
@@ -300,7 +300,7 @@ export class PoolActor {
 
   /** Moves a job that was handed over and has not been claimed, if there is one. */
   handAgain() {
-    this.clock.fire(HANDED_TIMER);
+    this.core.effects.transition(() => void this.core.feeder._handAgain());
   }
 
   /** Gives up on a thread, with whatever it runs. */
@@ -326,9 +326,9 @@ export class PoolActor {
 
   /** Lets one idle thread's keep-alive run out. */
   timeOut() {
-    const { settings, roster, staffing } = this.core;
+    const { settings, effects, roster, staffing } = this.core;
     settings.change({ corePoolSize: roster.size - 1, keepAliveTime: 0 });
-    staffing.keepAlive._sweep();
+    effects.transition(() => void staffing.keepAlive._sweep());
   }
 
   /** Empties the ring, as the pool does before it retires a thread, and fills it again. */
@@ -338,6 +338,11 @@ export class PoolActor {
 
   shutdown() {
     this.engine.shutdown();
+  }
+
+  shutdownNow() {
+    for (const name in this.tasks) note(`${name} is interrupted`);
+    this.engine.shutdownNow();
   }
 
   /** Waits with the event loop stopped, as a busy caller does. */

@@ -1,9 +1,11 @@
-// What the pool does in each walk. After the last line of a script, it waits for every result.
+// What the pool does in each walk. After the last line of a script, it waits for every result. The
+// steps `begun` and `done` block its thread, which also spares the walk the orderings of its looks.
 //
 // threads      how many are set up when the script begins. All are parked but the first `awake`.
 // size         the pool's size, if it is more than that
 // more         how many more threads it can start. After those, its thread factory throws.
 // concurrency  how many tasks a thread runs at once
+// quota        how many it runs in its life
 // sizes        which constants are shrunk: see load_protocol.js. The ring begins at `firstPosition`.
 // naps         threads nap and doze before they park
 // interrupts   tasks look for an interrupt before they return
@@ -43,6 +45,7 @@ const endGrace = (pool) => pool.endGrace();
 const handAgain = (pool) => pool.handAgain();
 const pause = (pool) => pool.pause();
 const timeOut = (pool) => pool.timeOut();
+const shutdownNow = (pool) => pool.shutdownNow();
 const shutdown = (pool) => pool.shutdown();
 
 const BOTH_RETURN = ["a returned", "b returned"];
@@ -100,11 +103,10 @@ export const scenarios = {
     outcomes: BOTH_RETURN,
   },
   pause: {
-    promise:
-      "tasks that are taken out of the ring and put back run once, and none behind a long one",
+    promise: "tasks that are taken out of the ring and put back run once, and none behind a long one",
     threads: 2,
     tasks: { a: { needs: "b" } },
-    script: [submit("a"), submit("b"), pause],
+    script: [submit("a"), submit("b"), pause, done("a"), done("b")],
     outcomes: BOTH_RETURN,
   },
 
@@ -191,14 +193,21 @@ export const scenarios = {
     outcomes: ["a returned"],
   },
   answerBehind: {
-    promise:
-      "an assigned job with attachments behind another task starts while the caller is blocked",
+    promise: "an assigned job with attachments behind another task starts while the caller is blocked",
     threads: 1,
     concurrency: 2,
     patient: true,
     tasks: { b: { attaches: true } },
     script: [submit("a"), submit("b"), begun("b")],
     outcomes: BOTH_RETURN,
+  },
+  handToIdle: {
+    promise: "no job is handed to a thread that is busy with a long one",
+    threads: 2,
+    patient: true,
+    tasks: { a: { needs: "b" }, b: { attaches: true } },
+    script: [submit("a"), submit("b"), done("a"), done("b")],
+    outcomes: [],
   },
   handedFirst: {
     promise: "a later task in the ring never overtakes one that was handed over",
@@ -229,6 +238,14 @@ export const scenarios = {
     script: [submit("a"), submit("b"), answer("a"), answer("b")],
     outcomes: BOTH_RETURN,
   },
+  twoQuestions: {
+    promise: "two tasks on one thread get their own answers, in any order",
+    threads: 1,
+    concurrency: 2,
+    tasks: { a: { asks: true }, b: { asks: true } },
+    script: [submit("a"), submit("b"), answer("b"), answer("a")],
+    outcomes: [],
+  },
   shared: {
     promise: "a thread has the shared buffer that a task names",
     threads: 1,
@@ -240,8 +257,8 @@ export const scenarios = {
     promise: "a thread that has missed a shared buffer asks for it",
     threads: 1,
     more: 1,
-    tasks: { a: { shares: true, needs: "b" }, b: { shares: true } },
-    script: [submit("a"), begun("a"), submit("b"), resize(2)],
+    tasks: { a: { shares: true, awaits: "go" }, b: { shares: true } },
+    script: [submit("a"), begun("a"), submit("b"), resize(2), settled("b"), announce("go")],
     outcomes: BOTH_RETURN,
   },
 
@@ -272,14 +289,14 @@ export const scenarios = {
     threads: 1,
     interrupts: true,
     tasks: { a: { attaches: true }, b: { attaches: true } },
-    script: [submit("a"), interrupt("a"), settled("a"), submit("b")],
+    script: [submit("a"), interrupt("a"), done("a"), settled("a"), submit("b"), done("b")],
     outcomes: ["a returned", "a was interrupted", "b returned"],
   },
   staleAnswer: {
     promise: "the answer for a job that was taken back never reaches the next in its slot",
     threads: 1,
     tasks: { a: { attaches: true }, b: { attaches: true } },
-    script: [submit("a"), cancel("a"), settled("a"), submit("b")],
+    script: [submit("a"), cancel("a"), settled("a"), submit("b"), done("b")],
     outcomes: ["a returned", "a was taken back", "b returned"],
   },
   stuckLoad: {
@@ -374,6 +391,22 @@ export const scenarios = {
     threads: 1,
     script: [submit("a"), submit("b"), shutdown],
     outcomes: BOTH_RETURN,
+  },
+  shutdownNow: {
+    promise: "shutdownNow takes a queued task back or interrupts it, and the thread ends",
+    threads: 1,
+    interrupts: true,
+    tasks: { b: { awaitsInterrupt: true } },
+    script: [submit("a"), submit("b"), shutdownNow],
+    outcomes: [],
+  },
+  quota: {
+    promise: "a thread that has run its quota leaves the next task to its successor",
+    threads: 1,
+    more: 1,
+    quota: 1,
+    script: [submit("a"), submit("b")],
+    outcomes: [],
   },
   death: {
     promise: "a thread that dies at any step loses only the task that it is running",
