@@ -308,9 +308,16 @@ export const breaks = [
   {
     flaw: "losing a job with a thread that was never answered",
     scenario: "deathBeforeAnswer",
-    symptom: /^Task a is lost though unanswered/,
+    symptom: /^Task a is lost though its thread had no answer/,
     apply: ({ PoolSide, READY }) =>
       within(PoolSide, "takeBackFrom", () =>
         alter(PoolSide.prototype, "takeBack", (task) => [task, READY])),
+  },
+  {
+    flaw: "counting an answer to a dead thread as received",
+    scenario: "deathAsking",
+    symptom: /^Task b is lost though its thread had no answer/,
+    apply: ({ ThreadLink }) =>
+      replace(ThreadLink.prototype, "hasReceived", () => (message) => message !== undefined),
   },
 ];

@@ -265,8 +265,10 @@ export class PoolActor {
     if (value instanceof ThreadDeathError) {
       assert(++this.losses === 1, "One thread's end loses two tasks");
       assert(!holds(`${name} is done`), `Task ${name} is lost though done`);
-      assert(answer || !world.attachedTo(name), `Task ${name} is lost though unanswered`);
-      return answer && holds(answer) ? "was lost with its answer unread" : "was lost";
+      if (world.attachedTo(name) || world.scenario.vets) {
+        assert(answer && !holds(answer), `Task ${name} is lost though its thread had no answer`);
+      }
+      return "was lost";
     }
     if (value instanceof Error) throw value;
     assert.equal(holds(`fate of ${name}`), RAN, `Task ${name} settles unrun`);

@@ -439,7 +439,7 @@ export const scenarios = {
     outcomes: [],
   },
   deathAsking: {
-    promise: "a queued job whose thread dies as it asks, or after the answer, runs at most once",
+    promise: "a queued job that asks is lost with its thread only once that has read the answer",
     threads: 1,
     more: 1,
     tasks: { b: { attaches: true } },

@@ -1,5 +1,5 @@
 // A pool's thread, as the walk runs it: a thin driver over the real ThreadSide, in the place of the
-// run loop. It makes the same calls in the same order, but has no stack between two turns, which is
+// run loop. It makes the loop's calls, but has no stack between two turns, which is
 // where the walk can join orderings that meet.
 
 import assert from "node:assert/strict";
@@ -22,10 +22,8 @@ export class ThreadActor {
   phase = "open";
   /** Steps of tasks, each a method's name and its arguments. The last is the next. */
   steps = [];
-  /** Steps that wait for a turn of the event loop, oldest first. */
+  /** Steps that wait for a turn of the event loop, and some for the claim of a task `after`. */
   deferred = [];
-  /** The tasks that it has claimed, if a load may wait for one. */
-  claimed = new Set();
   /** Its last `waitAsync`. */
   wait = undefined;
   isParked = false;
@@ -82,7 +80,9 @@ export class ThreadActor {
     if (claimer.active > 0 && !claimer.hasRoom && inbox.waiting.size === 0) return "sleep";
     const claim = side.claim();
     if (claim !== undefined) {
-      if (this.world.scenario.tasks?.a?.loads) this.claimed.add(this.#nameOf(claim));
+      for (const step of this.deferred) {
+        if (step.after === this.#nameOf(claim)) step.after = undefined;
+      }
       this.#then("takeAnswers");
       this.#then(claim.isPreparing ? "gather" : "begin", claim);
     } else if (!inbox.answerNext()) {
@@ -104,7 +104,7 @@ export class ThreadActor {
 
   /** After a deferred step, the thread looks for work again while its last wait still stands. */
   sleep() {
-    const due = this.deferred.findIndex(({ after }) => !after || this.claimed.has(after));
+    const due = this.deferred.findIndex(({ after }) => after === undefined);
     if (due >= 0) this.#then(...this.deferred.splice(due, 1)[0].step);
     else {
       assert(this.isParked, `${this.name} is full, and none of its tasks will end`);

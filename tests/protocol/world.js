@@ -71,8 +71,9 @@ export class World {
     touch(ATOMIC, "store", cell, this.#numbers.get(text));
   }
 
+  /** The reader has just learnt that the message is there, so no other step need come between. */
   receive(cell) {
-    const number = touch(ATOMIC, "exchange", cell, 0);
+    const number = touch(GHOST, "exchange", cell, 0);
     assert(number > 0, `Nobody has posted ${cell}`);
     return this.#messages[number - 1];
   }
