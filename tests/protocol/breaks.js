@@ -310,8 +310,11 @@ export const breaks = [
     scenario: "deathBeforeAnswer",
     symptom: /^Task a is lost though its thread had no answer/,
     apply: ({ PoolSide, READY }) =>
-      within(PoolSide, "takeBackFrom", () =>
-        alter(PoolSide.prototype, "takeBack", (task) => [task, READY])),
+      within(
+        PoolSide,
+        "takeBackFrom",
+        () => alter(PoolSide.prototype, "takeBack", (task) => [task, READY]),
+      ),
   },
   {
     flaw: "counting an answer to a dead thread as received",

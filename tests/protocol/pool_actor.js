@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { ThreadDeathError } from "../../src/base/errors.ts";
 import { Call } from "../../src/call/callable.ts";
-import { Atomics, ATOMIC, GHOST, isShared, touch, until } from "./machine.js";
+import { ATOMIC, Atomics, GHOST, isShared, touch, until } from "./machine.js";
 import {
   ChannelEnd,
   EVENTS,

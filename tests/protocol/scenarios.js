@@ -103,7 +103,8 @@ export const scenarios = {
     outcomes: BOTH_RETURN,
   },
   pause: {
-    promise: "tasks that are taken out of the ring and put back run once, and none behind a long one",
+    promise:
+      "tasks that are taken out of the ring and put back run once, and none behind a long one",
     threads: 2,
     tasks: { a: { needs: "b" } },
     script: [submit("a"), submit("b"), pause, done("a"), done("b")],
@@ -126,7 +127,7 @@ export const scenarios = {
     more: 1,
     tasks: { b: { needs: "a" } },
     script: [submit("a"), submit("b"), begun("b")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "a was handed over"],
   },
   firstJobMoves: {
     promise: "a new thread asks for a first job whose arguments move",
@@ -135,7 +136,7 @@ export const scenarios = {
     more: 1,
     tasks: { a: { moves: true } },
     script: [submit("a")],
-    outcomes: ["a returned"],
+    outcomes: ["a asked", "a returned", "a was handed over"],
   },
 
   // The bell.
@@ -174,7 +175,7 @@ export const scenarios = {
     sizes: "batched",
     tasks: { b: { asks: true } },
     script: [submit("a"), submit("b"), submit("c"), answer("b")],
-    outcomes: ALL_RETURN,
+    outcomes: [...ALL_RETURN, "b asked"],
   },
 
   // Asking.
@@ -183,23 +184,24 @@ export const scenarios = {
     threads: 1,
     tasks: { b: { attaches: true } },
     script: [submit("a"), submit("b")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "b asked", "b was handed over"],
   },
   answerAhead: {
     promise: "an assigned job with attachments starts while the caller is blocked",
     threads: 2,
     tasks: { a: { attaches: true } },
     script: [submit("a"), begun("a")],
-    outcomes: ["a returned"],
+    outcomes: ["a returned", "a was handed over"],
   },
   answerBehind: {
-    promise: "an assigned job with attachments behind another task starts while the caller is blocked",
+    promise:
+      "an assigned job with attachments behind another task starts while the caller is blocked",
     threads: 1,
     concurrency: 2,
     patient: true,
     tasks: { b: { attaches: true } },
     script: [submit("a"), submit("b"), begun("b")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "b was handed over"],
   },
   handToIdle: {
     promise: "no job is handed to a thread that is busy with a long one",
@@ -207,7 +209,7 @@ export const scenarios = {
     patient: true,
     tasks: { a: { needs: "b" }, b: { attaches: true } },
     script: [submit("a"), submit("b"), done("a"), done("b")],
-    outcomes: [],
+    outcomes: [...BOTH_RETURN, "b was handed over"],
   },
   handedFirst: {
     promise: "a later task in the ring never overtakes one that was handed over",
@@ -215,28 +217,28 @@ export const scenarios = {
     awake: 1,
     tasks: { a: { attaches: true }, b: { needs: "a" } },
     script: [submit("a"), submit("b")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "a was handed over"],
   },
   handAgain: {
     promise: "a job that is handed on to another thread runs once, with its attachments",
     threads: 2,
     tasks: { a: { attaches: true } },
     script: [submit("a"), handAgain],
-    outcomes: ["a returned"],
+    outcomes: ["a returned", "a was handed over"],
   },
   vet: {
     promise: "a task starts only after beforeExecute has named its thread",
     threads: 2,
     vets: true,
     script: [submit("a"), begun("a")],
-    outcomes: ["a returned"],
+    outcomes: ["a returned", "a was handed over"],
   },
   question: {
     promise: "a running task gets the answer to its own question",
     threads: 1,
     tasks: { a: { asks: true }, b: { asks: true } },
     script: [submit("a"), submit("b"), answer("a"), answer("b")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "a asked", "b asked"],
   },
   twoQuestions: {
     promise: "two tasks on one thread get their own answers, in any order",
@@ -244,14 +246,14 @@ export const scenarios = {
     concurrency: 2,
     tasks: { a: { asks: true }, b: { asks: true } },
     script: [submit("a"), submit("b"), answer("b"), answer("a")],
-    outcomes: [],
+    outcomes: [...BOTH_RETURN, "a asked", "b asked"],
   },
   shared: {
     promise: "a thread has the shared buffer that a task names",
     threads: 1,
     tasks: { a: { shares: true }, b: { shares: true } },
     script: [submit("a"), settled("a"), submit("b"), begun("b")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "a was handed over"],
   },
   sharedLate: {
     promise: "a thread that has missed a shared buffer asks for it",
@@ -259,7 +261,7 @@ export const scenarios = {
     more: 1,
     tasks: { a: { shares: true, awaits: "go" }, b: { shares: true } },
     script: [submit("a"), begun("a"), submit("b"), resize(2), settled("b"), announce("go")],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "a was handed over", "b asked"],
   },
 
   // Taking back and interrupting.
@@ -290,21 +292,27 @@ export const scenarios = {
     interrupts: true,
     tasks: { a: { attaches: true }, b: { attaches: true } },
     script: [submit("a"), interrupt("a"), done("a"), settled("a"), submit("b"), done("b")],
-    outcomes: ["a returned", "a was interrupted", "b returned"],
+    outcomes: [...BOTH_RETURN, "a was handed over", "a was interrupted", "b was handed over"],
   },
   staleAnswer: {
     promise: "the answer for a job that was taken back never reaches the next in its slot",
     threads: 1,
     tasks: { a: { attaches: true }, b: { attaches: true } },
     script: [submit("a"), cancel("a"), settled("a"), submit("b"), done("b")],
-    outcomes: ["a returned", "a was taken back", "b returned"],
+    outcomes: [
+      ...BOTH_RETURN,
+      "a was handed over",
+      "a was stopped as it prepared",
+      "a was taken back",
+      "b was handed over",
+    ],
   },
   stuckLoad: {
     promise: "a thread whose loading task is taken back is free for the next",
     threads: 1,
     tasks: { a: { loads: { until: "b" } } },
     script: [submit("a"), cancel("a"), submit("b")],
-    outcomes: ["a was taken back", "b returned"],
+    outcomes: ["a was stopped as it prepared", "a was taken back", "b returned"],
   },
   takeBackPreparing: {
     promise: "a preparing task is taken back or started, never both, and its slot serves again",
@@ -312,7 +320,7 @@ export const scenarios = {
     sizes: "tight",
     tasks: { a: { loads: {} }, c: { loads: {} } },
     script: [submit("a"), cancel("a"), settled("a"), submit("b"), settled("b"), submit("c")],
-    outcomes: ALL_RETURN,
+    outcomes: [...ALL_RETURN, "a was stopped as it prepared", "a was taken back"],
   },
   staleClaim: {
     promise: "a claim that was taken back cannot start the thread's next task in the same slot",
@@ -321,7 +329,7 @@ export const scenarios = {
     sizes: "tight",
     tasks: { a: { loads: { until: "c" } }, c: { loads: {} } },
     script: [submit("a"), submit("b"), settled("b"), cancel("a"), submit("c")],
-    outcomes: ALL_RETURN,
+    outcomes: ["a was stopped as it prepared", "a was taken back", "b returned", "c returned"],
   },
   abandon: {
     promise: "a task is finished or abandoned, never both, and a killed thread takes no other",
@@ -338,7 +346,7 @@ export const scenarios = {
     threads: 1,
     tasks: { a: { yields: 2 } },
     script: [submit("a"), grant("a"), grant("a")],
-    outcomes: ["a returned"],
+    outcomes: ["a paused", "a returned"],
   },
   creditInterrupt: {
     promise: "an interrupt wakes a paused stream",
@@ -346,7 +354,7 @@ export const scenarios = {
     interrupts: true,
     tasks: { a: { yields: 2 } },
     script: [submit("a"), cancel("a")],
-    outcomes: ["a was interrupted", "a was taken back"],
+    outcomes: ["a paused", "a was interrupted", "a was taken back"],
   },
   overflow: {
     promise: "records that overflow the outbox to the channel arrive in order",
@@ -377,20 +385,20 @@ export const scenarios = {
     promise: "a thread that times out takes no task, and ends",
     threads: 2,
     script: [submit("a"), timeOut],
-    outcomes: ["a returned"],
+    outcomes: ["a returned", "thread 0 was retired", "thread 1 was retired"],
   },
   retireAwake: {
     promise: "a thread that is retired as it looks for work takes no later task",
     threads: 2,
     awake: 2,
     script: [resize(1), submit("a")],
-    outcomes: ["a returned"],
+    outcomes: ["a returned", "thread 1 was retired"],
   },
   shutdown: {
     promise: "a pool that is shut down runs its queue, and its thread ends",
     threads: 1,
     script: [submit("a"), submit("b"), shutdown],
-    outcomes: BOTH_RETURN,
+    outcomes: [...BOTH_RETURN, "thread 0 was retired"],
   },
   shutdownNow: {
     promise: "shutdownNow takes a queued task back or interrupts it, and the thread ends",
@@ -398,7 +406,13 @@ export const scenarios = {
     interrupts: true,
     tasks: { b: { awaitsInterrupt: true } },
     script: [submit("a"), submit("b"), shutdownNow],
-    outcomes: [],
+    outcomes: [
+      "a returned",
+      "a was interrupted",
+      "b was interrupted",
+      "b was taken back",
+      "thread 0 was retired",
+    ],
   },
   quota: {
     promise: "a thread that has run its quota leaves the next task to its successor",
@@ -406,7 +420,7 @@ export const scenarios = {
     more: 1,
     quota: 1,
     script: [submit("a"), submit("b")],
-    outcomes: [],
+    outcomes: [...BOTH_RETURN, "thread 0 was retired", "thread 1 was retired"],
   },
   death: {
     promise: "a thread that dies at any step loses only the task that it is running",
@@ -436,7 +450,7 @@ export const scenarios = {
     more: 2,
     tasks: { a: { moves: true } },
     script: [doom(0), submit("a")],
-    outcomes: [],
+    outcomes: ["a asked", "a lost its arguments", "a returned", "a was handed over", "a was lost"],
   },
   deathAsking: {
     promise: "a queued job that asks is lost with its thread only once that has read the answer",
@@ -444,14 +458,14 @@ export const scenarios = {
     more: 1,
     tasks: { b: { attaches: true } },
     script: [submit("a"), submit("b"), done("a"), doom(0)],
-    outcomes: ["a returned", "b returned", "b was lost"],
+    outcomes: [...BOTH_RETURN, "b asked", "b was handed over", "b was lost"],
   },
   deathHanded: {
     promise: "a job that was answered ahead goes to another thread, if a dead one never claimed it",
     threads: 2,
     tasks: { a: { attaches: true } },
     script: [doom(0), submit("a")],
-    outcomes: ["a returned", "a was lost"],
+    outcomes: ["a returned", "a was handed over", "a was lost"],
   },
   deathAfterMove: {
     promise: "a job whose arguments have moved to a thread that dies fails, and runs nowhere else",
@@ -459,7 +473,7 @@ export const scenarios = {
     more: 1,
     tasks: { a: { moves: true } },
     script: [doom(0), submit("a")],
-    outcomes: ["a returned", "a was lost"],
+    outcomes: ["a lost its arguments", "a returned", "a was handed over", "a was lost"],
   },
 
   // A ring that comes round.
