@@ -39,10 +39,10 @@ const ringBits = (bits) => ["transport/layout.ts", "const RING_BITS = ", bits];
 const SIZES = {
   /** The ring is too long to come round, and the outbox to fill. */
   roomy: [ringBits("3")],
-  /** The ring has two slots, the outbox holds one record, and a task may be one record ahead. */
+  /** The ring has two slots, the outbox holds two or three records, and a task may be one ahead. */
   tight: [
     ringBits("1"),
-    ["transport/layout.ts", "const OUTBOX_BYTES = ", "64"],
+    ["transport/layout.ts", "const OUTBOX_BYTES = ", "128"],
     ["transport/thread_side.ts", "const MOST_UNREAD_RECORDS = ", "1"],
   ],
   /** Two unclaimed tasks are a backlog, for which the pool sets the batch bell. */
