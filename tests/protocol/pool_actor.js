@@ -62,7 +62,7 @@ class Task {
     if (yields) job.configure({}, this);
     if (values !== undefined) {
       job.prepare();
-      job._attachments = { values, transfer: moves ? values : [], bytes: 0 };
+      job.attachments = { values, transfer: moves ? values : [], bytes: 0 };
     }
     spy(job, "finish", (succeeded, value) => this.ends.push([succeeded, value]));
   }
@@ -78,10 +78,11 @@ class Task {
 
 /** Arguments that a job keeps count by their contents, since each replay puts them somewhere else. */
 function summarizeJob() {
-  const { _source: source, _offset: offset, _bits, _attachments, size } = this;
+  const { source, offset, size } = this;
+  assert(offset !== undefined, "Cannot describe a job: it has no offset");
   const isKept = source?.words !== undefined && !isShared(source);
   const args = isKept ? source.buffer.slice(offset, offset + size) : source && [source, offset];
-  return [this.name, this.flags, this.slot, this.position, _bits, _attachments, args];
+  return Object.values({ ...this, target: this.name, source: args, offset: 0, threadName: 0 });
 }
 
 /** Has `listener` told before each call of one object's method. */
