@@ -144,9 +144,9 @@ export const breaks = [
     symptom: ASLEEP,
     apply: ({ ThreadSide, ASKED }) =>
       replace(ThreadSide.prototype, "ask", () =>
-        function (claim, packet, onAnswer) {
-          this.inbox.expect(claim, 1, onAnswer);
-          this.send(claim, ASKED, 1, packet);
+        function (claim, number, packet, onAnswer) {
+          this.inbox.expect(claim, number, onAnswer);
+          this.send(claim, ASKED, number, packet);
           this.wakePool(claim);
         }),
   },
@@ -157,6 +157,12 @@ export const breaks = [
     scenario: "ask",
     symptom: ASLEEP,
     apply: ({ ThreadLink }) => within(ThreadLink, "post", () => stub(ThreadLink, "update")),
+  },
+  {
+    flaw: "a permit without an update",
+    scenario: "vetQueued",
+    symptom: ASLEEP,
+    apply: ({ Sender, ThreadLink }) => within(Sender, "letStart", () => stub(ThreadLink, "update")),
   },
   {
     flaw: "a question that does not wake the pool",
@@ -289,7 +295,8 @@ export const breaks = [
     flaw: "a reader that does not wake a thread over its budget",
     scenario: "budget",
     symptom: ASLEEP,
-    apply: ({ Receiver, Parker }) => within(Receiver, "read", () => stub(Parker, "wakeFrom")),
+    apply: ({ Parker, OCCUPIED, PARKED }) =>
+      alter(Parker.prototype, "wakeFrom", (state) => [state === OCCUPIED ? PARKED : state]),
   },
 
   // Threads that leave.
@@ -317,10 +324,12 @@ export const breaks = [
       ),
   },
   {
-    flaw: "counting an answer to a dead thread as received",
+    flaw: "losing a job because a dead thread has been sent its answer",
     scenario: "deathAsking",
     symptom: /^Task b is lost though its thread had no answer/,
-    apply: ({ ThreadLink }) =>
-      replace(ThreadLink.prototype, "hasReceived", () => (message) => message !== undefined),
+    apply: ({ PoolSide }) =>
+      alter(PoolSide.prototype, "takeBackFrom", (link) => [
+        Object.defineProperty(link, "isLoading", { value: true }),
+      ]),
   },
 ];

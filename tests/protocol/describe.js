@@ -12,6 +12,11 @@ const IGNORED = new Set([
   ...["_polls", "_slice", "_spinner", "_hold", "_nudgeIsDue", "_loadsWatched"],
 ]);
 
+/** Other objects may be iterable too, but show only part of their state that way. */
+function isCollection(value) {
+  return Array.isArray(value) || value instanceof Map || value instanceof Set;
+}
+
 /** A text that two objects share only if they hold the same. A function counts only by its name. */
 export function describe(root) {
   const seen = new Map();
@@ -27,7 +32,7 @@ export function describe(root) {
       if (isShared(value)) text += value.name;
       else if (value instanceof ArrayBuffer) text += new Int32Array(value).join();
       else if (value.summarize !== undefined) visit(value.summarize());
-      else if (Symbol.iterator in value) { for (const item of value) visit(item); }
+      else if (isCollection(value)) { for (const item of value) visit(item); }
       else for (const key in value) if (!IGNORED.has(key)) visit(value[key]);
       text += ")";
     }

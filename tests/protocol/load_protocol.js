@@ -33,6 +33,7 @@ const ALWAYS = [
   // These only repeat a look, and the walk tries each look at every moment anyway.
   ["transport/collector.ts", "const HOPS = ", "0"],
   ["transport/collector.ts", "this.#hops = ", "0"],
+  ["transport/pool_side.ts", "const CLAIM_LOOKS = ", "0"],
   ["pool/feeder.ts", "const LATEST_CLAIM_MS = ", "1"],
 ];
 const ringBits = (bits) => ["transport/layout.ts", "const RING_BITS = ", bits];

@@ -233,6 +233,13 @@ export const scenarios = {
     script: [submit("a"), begun("a")],
     outcomes: ["a returned", "a was handed over"],
   },
+  vetQueued: {
+    promise: "a queued task waits for its own permit, whether it is claimed or handed over",
+    threads: 1,
+    vets: true,
+    script: [submit("a"), done("a"), submit("b")],
+    outcomes: [],
+  },
   question: {
     promise: "a running task gets the answer to its own question",
     threads: 1,

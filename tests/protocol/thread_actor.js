@@ -139,9 +139,15 @@ export class ThreadActor {
   gather(claim) {
     const { loads } = this.#traitsOf(claim);
     this.side.gather(claim, () => {
-      if (loads) this.deferred.push({ step: ["start", claim], after: loads.until });
-      else this.#then("start", claim);
+      if (!loads) return this.#then("start", claim);
+      this.side.countLoad(1);
+      this.deferred.push({ step: ["endLoad", claim], after: loads.until });
     });
+  }
+
+  endLoad(claim) {
+    this.side.countLoad(-1);
+    this.start(claim);
   }
 
   start(claim) {
@@ -205,7 +211,7 @@ export class ThreadActor {
   ask(claim) {
     const name = this.#nameOf(claim);
     const question = this.world.resultOf(name);
-    this.side.ask(claim, encode(question, "a question", name), (answer) => {
+    this.side.ask(claim, 1, encode(question, "a question", name), (answer) => {
       assert.equal(answer, -question, `Task ${name} gets another's answer`);
       this.#then("work", claim);
     });
