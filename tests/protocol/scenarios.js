@@ -234,11 +234,12 @@ export const scenarios = {
     outcomes: ["a returned", "a was handed over"],
   },
   vetQueued: {
-    promise: "a queued task waits for its own permit, whether it is claimed or handed over",
+    promise: "a queued task gets its permit, whether it is claimed or handed over",
     threads: 1,
     vets: true,
-    script: [submit("a"), done("a"), submit("b")],
-    outcomes: [],
+    tasks: { a: { awaits: "go" } },
+    script: [submit("a"), begun("a"), submit("b"), announce("go"), done("a")],
+    outcomes: [...BOTH_RETURN, "a was handed over", "b asked", "b was handed over"],
   },
   question: {
     promise: "a running task gets the answer to its own question",
