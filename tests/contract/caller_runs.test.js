@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import {
+  ArrayBlockingQueue,
   callable,
   CallerRunsPolicy,
   Executors,
   FutureTask,
   taskModule,
+  ThreadPoolExecutor,
 } from "@threadpool/executor";
 import { newLatch } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
@@ -51,6 +53,29 @@ poolTest("threads do their share of a module that the caller must wait for", asy
   const onCaller = futures.filter((future) => future.resultNow() === "main");
   assert.ok(onCaller.length <= 20, `${onCaller.length} ran on the caller`);
   assert.equal(pool.largestPoolSize, 1);
+});
+
+poolTest("the caller keeps a task that it waited for if the queue throws", async (own) => {
+  const error = new Error("No offers");
+  const workQueue = new class extends ArrayBlockingQueue {
+    offer(task) {
+      if (this.throws) throw error;
+      return super.offer(task);
+    }
+  }(1);
+  const reports = [];
+  const pool = own(
+    new ThreadPoolExecutor({
+      corePoolSize: 1,
+      workQueue,
+      rejectedExecutionHandler: new CallerRunsPolicy(),
+      uncaughtExceptionHandler: (error) => reports.push(error),
+    }),
+  );
+  range(2).forEach(() => hold(pool));
+  const future = pool.submit(load("awaits_briefly.js").answer());
+  workQueue.throws = true;
+  assert.deepEqual([await future, future.threadName, reports], [42, "main", [error]]);
 });
 
 poolTest("enqueue() resolves when the caller runs the task that waits", async (own) => {

@@ -7,7 +7,7 @@ const IGNORED = new Set([
   // The same in every ordering.
   ...["world", "settings", "_settings", "scope", "target", "_functions", "_nextWaiting"],
   // Written anew before they are next read.
-  ...["_round", "heardIn", "_hasRead", "kind", "kib", "detail"],
+  ...["_heard", "_hasRead", "kind", "kib", "detail"],
   // They matter only on a clock that moves.
   ...["_polls", "_slice", "_spinner", "_hold", "_nudgeIsDue", "_loadsWatched"],
 ]);

@@ -29,6 +29,11 @@ export class FakeClock {
     return [...this.#timers].some((timer) => timer.holds);
   }
 
+  /** How many timers are set. */
+  get timers() {
+    return this.#timers.size;
+  }
+
   /** Runs microtasks and deferred callbacks until there are none. No timer fires. */
   async turn() {
     for (;;) {
