@@ -34,6 +34,17 @@ const withSourceMaps = {
   load: (id) => ({ code: readFileSync(id, "utf8"), map: readFileSync(`${id}.map`, "utf8") }),
 };
 
+/** One character beyond Latin-1 makes an engine keep, and scan, a whole file at two bytes each. */
+const asAscii = {
+  name: "as-ascii",
+  generateBundle(_, files) {
+    const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    for (const file of Object.values(files)) {
+      if (file.type === "chunk") file.code = file.code.replace(/[\x80-\uffff]/g, escape);
+    }
+  },
+};
+
 /** Deletes the declarations that no public one leads to. */
 function pruneDeclarations(publicFiles) {
   const needed = new Set(publicFiles);
@@ -61,7 +72,7 @@ await build({
   platform: "node",
   external: /^node:/,
   tsconfig: false,
-  plugins: [withSourceMaps],
+  plugins: [withSourceMaps, asAscii],
   experimental: { attachDebugInfo: "none" },
   output: {
     dir: dist,
@@ -70,6 +81,8 @@ await build({
     comments: { jsdoc: false },
     minifyInternalExports: false,
     sourcemap: true,
+    // Deno reads each map as it loads the file, and the sources would double that cost.
+    sourcemapExcludeSources: true,
   },
 });
 rmSync(compiled, { recursive: true });

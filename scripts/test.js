@@ -1,5 +1,6 @@
 // npm test [-- FILTER...]: runs the test files whose path contains a filter, on every runtime.
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import {
   closeSync,
   existsSync,
@@ -9,7 +10,7 @@ import {
   readFileSync,
   rmSync,
 } from "node:fs";
-import { tmpdir } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { install, root, runtimes, sourceEnv } from "./toolchain.js";
@@ -51,40 +52,50 @@ function count(report) {
 }
 
 /** What went wrong that the runner's own report does not show, if anything. */
-function findFault({ error, signal, status }, { passed, failed, skipped }) {
-  if (error?.code === "ETIMEDOUT") return `the runner was stopped after ${HANG_SECONDS} s`;
-  if (error) return error.message;
+function findFault({ wasStopped, signal, status }, { passed, failed, skipped }) {
+  if (wasStopped) return `the runner was stopped after ${HANG_SECONDS} s`;
   if (status !== 0 && failed === 0) return `the runner exited with ${signal ?? status}`;
   if (passed + failed + skipped === 0) return "the runner ran no test";
 }
 
-function runSuite(name, files, scratch) {
+async function runSuite(name, files, scratch) {
   const report = join(scratch, `${name}.xml`);
   const log = join(scratch, `${name}.log`);
   // A file, because a process that a test leaks would hold a pipe open.
   const output = openSync(log, "a");
   const start = performance.now();
-  process.stdout.write(`${name}: `);
-  const exit = spawnSync(runtimes[name].binary, [...RUNNERS[name](report), ...files], {
+  const runner = spawn(runtimes[name].binary, [...RUNNERS[name](report), ...files], {
     cwd: root,
     env: { ...sourceEnv, NO_COLOR: "1" },
     stdio: ["ignore", output, output],
     timeout: HANG_SECONDS * 1000,
   });
+  const [status, signal] = await once(runner, "exit");
   closeSync(output);
 
   const counts = count(report);
-  const fault = findFault(exit, counts);
+  const fault = findFault({ wasStopped: runner.killed, signal, status }, counts);
   if (fault) counts.failed++;
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
   console.log(
-    `${counts.passed} ok, ${counts.failed} not ok, ${counts.skipped} skipped (${seconds} s)`,
+    `${name}: ${counts.passed} ok, ${counts.failed} not ok, ${counts.skipped} skipped (${seconds} s)`,
   );
   if (counts.failed > 0) {
     console.log(readFileSync(log, "utf8").replace(/^\s*✔(?!.*\.test\.js).*\n/gm, ""));
   }
   if (fault) console.log(`${name}: ${fault}`);
   return counts;
+}
+
+/** Runs as many runtimes at once as there are processors. */
+async function runSuites(files, scratch) {
+  const waiting = Object.keys(RUNNERS);
+  const results = [];
+  async function takeTurns() {
+    while (waiting.length > 0) results.push(await runSuite(waiting.shift(), files, scratch));
+  }
+  await Promise.all(Array.from({ length: availableParallelism() }, takeTurns));
+  return results;
 }
 
 install();
@@ -94,9 +105,7 @@ const scratch = mkdtempSync(join(tmpdir(), "executor-test-"));
 if (files.length === 0) {
   console.log(`Cannot run tests: no file matches "${filters.join('" or "')}"`);
 }
-const results = files.length === 0
-  ? [{ passed: 0, failed: 1 }]
-  : Object.keys(RUNNERS).map((name) => runSuite(name, files, scratch));
+const results = files.length === 0 ? [{ passed: 0, failed: 1 }] : await runSuites(files, scratch);
 rmSync(scratch, { recursive: true });
 
 const total = (key) => results.reduce((sum, counts) => sum + counts[key], 0);

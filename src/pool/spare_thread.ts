@@ -122,10 +122,10 @@ function waits(job: Job): boolean {
 
 function stallError(pool: string, streams: Job[], stalled: Job[], wayOut: string): Error {
   const [held, waiting] = [streams, stalled].map((jobs) =>
-    [...new Set(jobs.map(({ name }) => `"${name}"`))].slice(0, 5).join(", ")
+    [...new Set(jobs.map(({ name }) => name))].slice(0, 5).join('", "')
   );
   return new Error(
-    `Cannot run ${waiting}: every thread of pool "${pool}" is held by a stream that nobody reads ` +
-      `(${held}); if its reader waits for these tasks, give them another pool, or ${wayOut}`,
+    `Cannot run "${waiting}": every thread of pool "${pool}" is held by a stream that nobody ` +
+      `reads ("${held}"); if its reader waits for these tasks, give them another pool, or ${wayOut}`,
   );
 }
