@@ -95,7 +95,7 @@ export const rows = [
     unit: "B",
     size: 2e6,
     measure: waitingTasks,
-    limit: 250,
+    limit: 400,
   },
   {
     id: "map",

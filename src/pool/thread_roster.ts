@@ -208,14 +208,14 @@ export class ThreadRoster {
   static #listeners(
     weak: WeakRef<ThreadRoster>,
     id: number,
-  ): Pick<ThreadRequest, "onRing" | "onExit"> {
+  ): Pick<ThreadRequest, "onWake" | "onExit"> {
     let hasEnded = false;
     const tell = (act: (roster: ThreadRoster, thread: PoolThread) => void): void => {
       const roster = hasEnded ? undefined : weak.deref();
       if (roster !== undefined) act(roster, roster.threadOf(roster.#side.links[id]!));
     };
     return {
-      onRing: () => tell((roster, thread) => roster.#events.woke(thread)),
+      onWake: () => tell((roster, thread) => roster.#events.woke(thread)),
       onExit: (exit) =>
         tell((roster, thread) => {
           hasEnded = true;

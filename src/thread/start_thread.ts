@@ -6,7 +6,7 @@ import { descend } from "./nesting.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
 import type { ThreadSettings } from "./thread_options.ts";
-import { CONNECTED, RING, type Signal, START_KEY, type StartData } from "./thread_start.ts";
+import { CONNECTED, type Signal, START_KEY, type StartData, WAKE_POOL } from "./thread_start.ts";
 
 /** Starts a thread on `backend`, and connects it to the pool that sent `request`. */
 export function startThread(
@@ -18,7 +18,7 @@ export function startThread(
   const ancestry = descend(settings.makers);
   const name = threadName(settings, request);
   // The listeners outlive the start, and must not keep the shared buffers in its data alive.
-  const { onRing, onExit } = request;
+  const { onWake, onExit } = request;
   const { port1: port, port2: innerPort } = new MessageChannel();
   const { port1: lifeline, port2: innerLifeline } = new MessageChannel();
   const exit: { exitCode?: number; cause?: unknown } = {};
@@ -27,7 +27,7 @@ export function startThread(
   let ended = false;
 
   function onSignal(signal: Signal): void {
-    if (signal === RING) onRing();
+    if (signal === WAKE_POOL) onWake();
     else if (signal === CONNECTED) connected = true;
     else Object.assign(exit, signal);
   }

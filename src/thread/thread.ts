@@ -43,8 +43,8 @@ export interface ThreadRequest {
   readonly entry: string;
   /** Reaches the thread as a structured clone. */
   readonly data: unknown;
-  /** Called from the event loop after each time that the thread rings. */
-  onRing(): void;
+  /** Called from the event loop after each time that the thread calls `wakePool`. */
+  onWake(): void;
   /**
    * Called once, from the event loop, when the thread has ended and runs no more code. During the
    * call, `receive` still gives every message that the thread posted.
@@ -63,8 +63,8 @@ export interface ThreadInside extends Channel {
   readonly name: string;
   /** The request's `data`. */
   readonly data: unknown;
-  /** Makes the pool's thread call `onRing`. */
-  ring(): void;
+  /** Makes the pool's thread call `onWake`. */
+  wakePool(): void;
   /**
    * Sets the listener for an uncaught error or unhandled rejection, which must call `exit`. One that
    * the thread's own code handles, as it could in a plain worker, does not come here.

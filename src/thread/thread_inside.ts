@@ -10,7 +10,13 @@ import { processControls } from "./process_inside.ts";
 import { refuseMessages } from "./refusals.ts";
 import { RUNTIME } from "./runtime.ts";
 import type { ThreadExit, ThreadInside } from "./thread.ts";
-import { CONNECTED, RING, START_KEY, type StartData, type ThreadStart } from "./thread_start.ts";
+import {
+  CONNECTED,
+  START_KEY,
+  type StartData,
+  type ThreadStart,
+  WAKE_POOL,
+} from "./thread_start.ts";
 
 // Both sides of a pool load this module.
 if (RUNTIME === "Deno") avoidBufferWrite();
@@ -49,6 +55,6 @@ function connect({ name, data, ancestry, process, port, lifeline }: ThreadStart)
     ...RUNTIME === "Deno" ? denoControls(beforeExit) : processControls(lifeline),
     name,
     data,
-    ring: () => lifeline.postMessage(RING),
+    wakePool: () => lifeline.postMessage(WAKE_POOL),
   };
 }

@@ -31,9 +31,9 @@ export interface ProcessOptions {
  * A ring, word that the library has taken the thread over, or how the thread is about to end. Only
  * Deno needs the last: it gives no exit code, and its error event may come after the lifeline closes.
  */
-export type Signal = typeof RING | typeof CONNECTED | ThreadExit;
+export type Signal = typeof WAKE_POOL | typeof CONNECTED | ThreadExit;
 
-export const RING = null;
+export const WAKE_POOL = null;
 export const CONNECTED = true;
 
 /** The start data of a thread. */

@@ -8,7 +8,7 @@
 //
 // With a backlog, the pool sets a batch bell: it is woken only by tasks from a position near the
 // backlog's end, or by a timer of its own. One wake-up then serves many results, and the threads keep
-// the processors. That makes the benchmark's "work" row 1.4 times as fast.
+// the processors. That makes the benchmark's "work" row 1.3 times as fast.
 
 import { BELL, BELL_FROM } from "./layout.ts";
 

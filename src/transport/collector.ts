@@ -17,20 +17,24 @@ const IDLE = 0;
 const POLLING = 1;
 const ASLEEP = 2;
 
+/** How long timers and I/O may be kept waiting. The benchmark's "timers" and "io" rows show it. */
 const SLICE_MS = 0.125;
-/** How long to spin when a processor is spare, when the threads will soon wait for this one, and otherwise. */
+/**
+ * How long to spin when a processor is spare (the "round-trip" row), when the threads will soon wait
+ * for this one ("hooks"), and when they have plenty to do ("work").
+ */
 const LONG_SPIN_MS = 0.05;
 const SHORT_SPIN_MS = 0.006;
 const BACKLOG_SPIN_MS = 0.002;
 
-/** Microtasks from a result to the code that awaits it, which should not be kept behind a spin. */
+/** Microtasks from a result to the code that awaits it, which should not be kept behind a spin ("callers"). */
 const HOPS = 4;
 /** A task that comes alone is done within this many polls, and needs no slice. */
 const POLLS_PER_READING = 4;
-/** How late a result may be while results are collected in batches. */
+/** How late a result may be while results are collected in batches. See bell.ts. */
 const BATCH_MS = 1;
 /** After this long, a task that nobody has claimed wakes every thread. */
-const NUDGE_MS = 5;
+const UNCLAIMED_MS = 5;
 
 const settled = Promise.resolve();
 
@@ -62,9 +66,9 @@ export class Collector {
   #awaitsTurn = false;
 
   #resultsFlow = false;
-  /** Keeps the process alive. It is also the timer of a nudge, while one is due. */
+  /** Keeps the process alive. It is also the timer of `wakeAll`, while that is due. */
   #hold: Timer | undefined;
-  #nudgeIsDue = false;
+  #willWakeAll = false;
   #batchTimer: Timer | undefined;
 
   constructor(side: Side, clock: Clock, processors: number, pool: Collected) {
@@ -150,7 +154,7 @@ export class Collector {
   /** False if a result came just in time. bell.ts has the protocol. */
   #sleep(): boolean {
     const side = this.#side;
-    const { ring, waker, memory } = side;
+    const { ring, memory } = side;
     if (this.#resultsFlow && this.#hasBacklog) {
       // Early enough that the ring is filled again before the threads have emptied it.
       listen(memory.words, ring.head + (ring.backlog * 3 >>> 2) | 0);
@@ -160,13 +164,10 @@ export class Collector {
       stopListening(memory.words);
       return false;
     }
-    if (ring.backlog > 0) {
-      waker.endNaps(this.#processors);
-      if (!this.#nudgeIsDue) {
-        this.#nudgeIsDue = true;
-        this.#hold?.cancel();
-        this.#hold = this.#clock.setTimer(this.#nudge, NUDGE_MS, true);
-      }
+    if (ring.backlog > 0 && !this.#willWakeAll) {
+      this.#willWakeAll = true;
+      this.#hold?.cancel();
+      this.#hold = this.#clock.setTimer(this.#wakeAll, UNCLAIMED_MS, true);
     }
     this.#state = ASLEEP;
     this.#polls = 0;
@@ -182,8 +183,8 @@ export class Collector {
   };
 
   /** A thread that counts as awake may be kept by a timer that one of its tasks left behind. */
-  readonly #nudge = (): void => {
-    this.#nudgeIsDue = false;
+  readonly #wakeAll = (): void => {
+    this.#willWakeAll = false;
     this.#hold = holdProcess(this.#clock, this);
     this.#side.observeClaims();
     if (this.#side.ring.backlog > 0) this.#side.waker.wakeAll();
@@ -193,7 +194,7 @@ export class Collector {
     this.#state = IDLE;
     this.#hold?.cancel();
     this.#hold = undefined;
-    this.#nudgeIsDue = false;
+    this.#willWakeAll = false;
     this.#pool.rested();
   }
 }

@@ -27,7 +27,7 @@ const MOST_OWN_SLOTS = 4096;
 /** Arguments are copied quicker through memory that is still in the processor's cache. */
 const CACHED_BYTES = 256 * 1024;
 
-/** Some 10 µs, in which a thread that is awake makes its claim. */
+/** Some 10 µs, in which a thread that is awake makes its claim. The benchmark's "hooks" row gains by it. */
 const CLAIM_LOOKS = 256;
 
 export interface SlotEvents<Task> {

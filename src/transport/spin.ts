@@ -19,12 +19,14 @@ const HITS = 256;
 const STANDOFF_MS = 4.5;
 
 /**
- * Spins before a sleep, for as long as that pays. It does not when waits are long.
+ * Spins before a sleep, for as long as that pays, which is most of the benchmark's "round-trip" row.
+ * It does not when waits are long: that saves a third of the "paced" row's processor time.
  *
  * Nor does it when the awaited thread needs this very processor. Two threads that take turns can
  * stay on one while another is idle, because the system moves a thread only once it has been kept
  * waiting. So after a run of misses comes one long spin, a standoff, which parts them. If the machine
- * is simply busy, the misses go on: spins and standoffs then grow rare.
+ * is simply busy, the misses go on: spins and standoffs then grow rare. Without standoffs,
+ * "round-trip" on Node takes 1.4 times as long.
  */
 export class Spinner {
   /** Whether the last wait that ended in a sleep was a short one. */

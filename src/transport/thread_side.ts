@@ -45,7 +45,7 @@ export class ThreadSide {
   readonly #id: number;
   readonly #pool: Region;
   readonly #own: Region;
-  readonly #channel: Channel & { ring(): void };
+  readonly #channel: Channel & { wakePool(): void };
   readonly #parker: Parker;
   readonly #outbox: OutboxWriter;
   readonly #buffers: KeptBuffers;
@@ -55,7 +55,7 @@ export class ThreadSide {
   /** A task whose function `isLoaded` can start at its claim. */
   constructor(
     start: ThreadStart,
-    channel: Channel & { ring(): void },
+    channel: Channel & { wakePool(): void },
     clock: Clock,
     isLoaded: (functionId: number) => boolean,
   ) {
@@ -91,7 +91,7 @@ export class ThreadSide {
   /** Sends a record about the thread itself. The pool may not be listening, so this always wakes it. */
   notify(kind: number, packet?: Packet, detail = 0): void {
     this.#outbox.send(kind, undefined, detail, packet);
-    this.#channel.ring();
+    this.#channel.wakePool();
   }
 
   /** See `Claimer.claim`. A thread whose results pile up unread takes nothing from the ring. */
@@ -123,7 +123,7 @@ export class ThreadSide {
   ): void {
     if (!this.inbox.expect(claim, number, onAnswer)) return;
     this.send(claim, ASKED, number, packet);
-    if (mustWakePool(this.#pool.words, undefined)) this.#channel.ring();
+    if (mustWakePool(this.#pool.words, undefined)) this.#channel.wakePool();
   }
 
   /** Calls back once a preparing claim has all that its slot does not hold: now, or from the inbox. */
@@ -174,7 +174,7 @@ export class ThreadSide {
 
   /** Wakes the pool, if it sleeps, for what has been sent. */
   wakePool(claim: Claim): void {
-    if (mustWakePool(this.#pool.words, claim.position)) this.#channel.ring();
+    if (mustWakePool(this.#pool.words, claim.position)) this.#channel.wakePool();
   }
 
   /**

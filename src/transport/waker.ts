@@ -1,6 +1,6 @@
 import type { Region } from "../codec/region.ts";
 import { IDLE, IDLE_WORDS, OFF_THE_RING, PARKS } from "./layout.ts";
-import { NAPPING, PARKED, STARTING } from "./parker.ts";
+import { PARKED, STARTING } from "./parker.ts";
 import type { ThreadLink } from "./thread_link.ts";
 
 /**
@@ -49,14 +49,6 @@ export class Waker {
       const state = parker.load();
       if (state === PARKED) parker.wakeFrom(PARKED);
       if (state !== STARTING) this.#awake++;
-    }
-  }
-
-  /** Cuts short the naps of the first `count` threads. */
-  endNaps(count: number): void {
-    for (let rank = 0; rank < count && rank < this.#links.length; rank++) {
-      const { parker } = this.#links[rank];
-      if (parker.load() === NAPPING) parker.wakeFrom(NAPPING);
     }
   }
 

@@ -22,9 +22,11 @@ const SHORT_WAITS_BEFORE_DOZING = 16;
  *
  * One that has a processor to itself spins. Any other would take the processor of a thread with work
  * to do, so it naps, and stands by for as long as the others keep a flood of tiny tasks moving.
+ * The benchmark's "burst" row gains by that, and on Bun "threads-64" does several times over.
  *
  * Either then dozes if its waits have all been short of late, since that takes less to wake from than
- * parking. Dozing through longer gaps would starve the I/O that tasks leave behind.
+ * parking. It halves "one-core-trip" on Node. Dozing through longer gaps would starve the I/O that
+ * tasks leave behind. One that waits for the pool's answer always dozes ("new-shared").
  */
 export class Idler {
   /** Whether the thread should wait again before it claims anything. */

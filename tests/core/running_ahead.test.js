@@ -48,7 +48,7 @@ test("a task that ended in time succeeds, however many before it have progress t
   rig.submit({ timeout: 300 });
   await rig.settle();
   // The pool hears nothing but its timer.
-  for (const thread of rig.threads) thread.request.onRing = () => {};
+  for (const thread of rig.threads) thread.request.onWake = () => {};
   for (const run of rig.factory.runs) {
     run.progress(1);
     run.finish();

@@ -28,9 +28,9 @@ const NO_MORE_THREADS = new Error("The scenario has no more threads");
 class ThreadStub extends ChannelEnd {
   stopTime = 1;
 
-  constructor(world, name, { onRing, onExit }) {
+  constructor(world, name, { onWake, onExit }) {
     super(world, `to ${name}`, `from ${name}`);
-    Object.assign(this, { name, onRing, onExit });
+    Object.assign(this, { name, onWake, onExit });
   }
 
   /** It may stop at any step from now on, or never. */
@@ -209,7 +209,7 @@ export class PoolActor {
   /** Hears that the first threads are set up. */
   #greet() {
     touch(ATOMIC, "store", EVENTS, 0);
-    for (const thread of this.threads) thread.onRing();
+    for (const thread of this.threads) thread.onWake();
     while (this.microtasks.length > 0) this.microtasks.shift()();
     this.hasGreeted = true;
   }
@@ -221,7 +221,7 @@ export class PoolActor {
     const bit = events & -events;
     touch(GHOST, "store", EVENTS, events ^ bit);
     this.threads.forEach((thread, index) => {
-      if (bit === rangBit(index)) thread.onRing();
+      if (bit === rangBit(index)) thread.onWake();
       if (bit !== exitedBit(index)) return;
       this.leaving.delete(thread);
       thread.onExit({});

@@ -99,7 +99,7 @@ export class FakeThread {
       {
         post: (message, transfer) => this.#toPool.push(clone(message, transfer)),
         receive: () => this.#toThread.shift(),
-        ring: () => clock.defer(() => request.onRing()),
+        wakePool: () => clock.defer(() => request.onWake()),
       },
       clock,
       () => !this.loads,
