@@ -28,7 +28,7 @@ export interface ProcessOptions {
 }
 
 /**
- * A ring, word that the library has taken the thread over, or how the thread is about to end. Only
+ * A wake-up, word that the library has taken the thread over, or how the thread is about to end. Only
  * Deno needs the last: it gives no exit code, and its error event may come after the lifeline closes.
  */
 export type Signal = typeof WAKE_POOL | typeof CONNECTED | ThreadExit;

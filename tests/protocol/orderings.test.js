@@ -10,7 +10,7 @@
 // - The run loop, the idler and a task's invocation. thread_actor.js makes their calls of ThreadSide
 //   by hand, so spinning, standing by, and leaving a task to an idle thread are not walked.
 // - Time. The clock stands still, and a timer fires only where a script says: there is no deadline,
-//   timeout, nudge, spare thread, watch on a load or sweep of shared buffers. A wait with a limit may
+//   timeout, waking of all threads, spare thread, watch on a load or sweep of shared buffers. A wait with a limit may
 //   end at any moment, or where a scenario says so, only when its word changes.
 // - The order of the pool's events. It runs its microtasks first, and then hears of threads in the
 //   order of their start. Hooks do not call back in.

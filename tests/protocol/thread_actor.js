@@ -61,7 +61,7 @@ export class ThreadActor {
     const { world, index, name } = this;
     const id = until(`${name} is started`, Boolean) - 1;
     this.channel = new ChannelEnd(world, `from ${name}`, `to ${name}`);
-    this.channel.ring = () => touch(ATOMIC, "raise", EVENTS, rangBit(index));
+    this.channel.wakePool = () => touch(ATOMIC, "raise", EVENTS, rangBit(index));
     this.side = new world.protocol.ThreadSide(
       { ...world.starts[index], id },
       this.channel,
