@@ -6,14 +6,17 @@ import { RUNTIME } from "./runtime.ts";
 
 /** Makes a message to the thread's parent throw, since the pool would pass it to nobody. */
 export function refuseMessages(): void {
-  function refuse(): never {
+  const port = threads.parentPort;
+  const post = port?.postMessage.bind(port);
+  function refuse(message: unknown): void {
+    // Under --watch, Node itself reports each module that the thread loads this way.
+    if (Object.keys(Object(message))[0]?.startsWith("watch:")) return post?.(message);
     throw new Error(
       "Cannot use postMessage in a pool's thread: nothing listens to its parentPort; " +
         "return the value, send it with currentTask().progress, or pass the task a MessagePort",
     );
   }
   if (RUNTIME !== "Node") Reflect.set(globalThis, "postMessage", refuse);
-  const port = threads.parentPort;
   if (port && !Reflect.set(port, "postMessage", refuse)) {
     // On Bun the method is read-only, so the module is given another port. That works from 1.5.
     Reflect.set(threads, "parentPort", Object.create(port, { postMessage: { value: refuse } }));
