@@ -130,9 +130,7 @@ export class Ledger {
 
   /** Gives a job one of the pool's places. One that has not been polled leaves the queue. */
   assign(job: Job, isPolled = false): void {
-    const isInQueue = !isPolled && placeOf(job) === QUEUED;
-    this.#move(job, ASSIGNED);
-    if (isInQueue) this.queue.remove(job);
+    this.#move(job, ASSIGNED, isPolled);
   }
 
   /** Notes the thread that a job has gone to, or that it has none after all. */
@@ -148,9 +146,7 @@ export class Ledger {
 
   /** Takes a job from wherever it is. */
   remove(job: Job, isPolled = false): void {
-    const isInQueue = !isPolled && placeOf(job) === QUEUED;
-    this.#move(job, NOWHERE);
-    if (isInQueue) this.queue.remove(job);
+    this.#move(job, NOWHERE, isPolled);
   }
 
   /** The caller runs the job. If it was waiting for room, its wait has ended well. */
@@ -189,7 +185,7 @@ export class Ledger {
     } else if ((entry & PLACE) !== QUEUED) this.#running--;
   }
 
-  #move(job: Job, to: number): void {
+  #move(job: Job, to: number, isPolled = false): void {
     const from = placeOf(job);
     const wasAccepted = (job.entry & ACCEPTED) !== 0;
     if (from === WAITING || job.isOnCaller) this.#recall(job, to !== NOWHERE);
@@ -205,6 +201,8 @@ export class Ledger {
       if (to !== QUEUED) this.#running++;
     }
     job.entry = ACCEPTED | to;
+    // Last, because a user's queue may call back in.
+    if (from === QUEUED && to !== QUEUED && !isPolled) this.queue.remove(job);
   }
 
   /** A job stops waiting for room. If it `isLetIn`, the caller no longer runs it either. */

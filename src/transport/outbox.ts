@@ -190,9 +190,8 @@ export function decodeOrMark(
   region: Region,
   offset: number,
   size: number,
-  attached?: unknown[] | Undecodable,
+  attached?: unknown[],
 ): unknown {
-  if (attached instanceof Undecodable) return attached;
   try {
     return size === 0 ? undefined : decode(region, offset, size, attached);
   } catch (error) {
@@ -264,8 +263,7 @@ export class OutboxReader {
     this.detail = floats[header + DETAIL >>> 1];
     this.#read = this.#read + HEADER_BYTES + size | 0;
     const attached = (kind & ATTACHED) === 0 ? undefined : receiveOrMark<unknown[]>(this.#channel);
-    if (Array.isArray(attached)) addBallast(attached, this.kib);
-    return decodeOrMark(this.#memory, offset + HEADER_BYTES, size, attached);
+    return this.#decode(this.#memory, offset + HEADER_BYTES, size, attached);
   }
 
   #receive(): unknown {
@@ -273,7 +271,12 @@ export class OutboxReader {
     let bytes: ArrayBuffer;
     [this.kind, this.slot, this.ticket, this.kib, this.detail, bytes] = this.#channel
       .receive() as [number, number, number, number, number, ArrayBuffer];
-    if (Array.isArray(attached)) addBallast(attached, this.kib);
-    return decodeOrMark(new Region(bytes), 0, bytes.byteLength, attached);
+    return this.#decode(new Region(bytes), 0, bytes.byteLength, attached);
+  }
+
+  #decode(region: Region, at: number, size: number, attached?: unknown[] | Undecodable): unknown {
+    if (attached instanceof Undecodable) return attached;
+    if (attached !== undefined) addBallast(attached, this.kib);
+    return decodeOrMark(region, at, size, attached);
   }
 }
