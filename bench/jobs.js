@@ -28,6 +28,14 @@ export function sampleBytes(bytes) {
   return sum;
 }
 
+export function makeBytes(seed) {
+  return new Uint8Array(200_000).fill(seed);
+}
+
+export function sizeOf(value) {
+  return typeof value === "number" ? value + 1 : value.length;
+}
+
 export function readShared(words) {
   return words.buffer instanceof SharedArrayBuffer ? words[0] : -1;
 }

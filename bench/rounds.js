@@ -4,7 +4,8 @@
 // A row describes its round with:
 //
 //   job, size       the export of jobs.js, and how many tasks (default: increment, 1,000)
-//   input(i, heat)  the argument of task i (default: i); `fresh` makes it anew for each round
+//   input           gives the argument of task i from (i, heat, round) (default: i)
+//   fresh           whether the arguments are made anew for each round
 //   callers         how many callers each await one task at a time (default: one burst)
 //   expect(input)   the right result (default: what the job returns on this thread)
 //   same(a, b)      compares results (default: deep equality)
@@ -14,6 +15,9 @@ import { isDeepStrictEqual } from "node:util";
 import * as jobs from "./jobs.js";
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Deep equality takes far longer than the round it checks; for plain data, the text says as much. */
+export const sameJson = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 export function check(result, expected, same = isDeepStrictEqual) {
   if (result === expected || same(result, expected)) return;
@@ -76,9 +80,16 @@ async function takeTurns(call, inputs, callers) {
   return results;
 }
 
-function shapeOf({ job = "increment", callers, rejects }, contestant, pools) {
+/** Only the inputs that pass `usesVariant` take the row's variant. */
+function bindRow({ usesVariant }, contestant, pool, job) {
+  const [varied, plain] = [contestant.bind(pool, job), contestant.bindPlain(pool, job)];
+  return usesVariant ? (input) => usesVariant(input) ? varied(input) : plain(input) : varied;
+}
+
+function shapeOf(row, contestant, pools) {
+  const { job = "increment", callers, rejects } = row;
   if (contestant.batch) return contestant.batch(pools[0], job);
-  const calls = pools.map((pool) => contestant.bind(pool, job));
+  const calls = pools.map((pool) => bindRow(row, contestant, pool, job));
   let turn = 0;
   const submit = calls.length === 1 ? calls[0] : (input) => calls[turn++ % calls.length](input);
   const call = rejects ? (input) => submit(input).then(() => {}, (error) => error.message) : submit;
@@ -93,10 +104,15 @@ export async function prepare(row, heat) {
   while (pools.length < (row.pools ?? 1)) pools.push(await openPool(contestant, row.threads));
   const run = shapeOf(row, contestant, pools);
 
-  const makeInputs = () => Array.from({ length: size }, (_, i) => input(i, heat));
-  let inputs = makeInputs();
-  const answers = new Map([...new Set(inputs)].map((value) => [value, expect(value)]));
-  const expected = inputs.map((value) => answers.get(value));
+  let inputs, expected;
+  let round = 0;
+  function makeInputs() {
+    inputs = Array.from({ length: size }, (_, i) => input(i, heat, round));
+    const answers = new Map([...new Set(inputs)].map((value) => [value, expect(value)]));
+    expected = inputs.map((value) => answers.get(value));
+    round++;
+  }
+  makeInputs();
 
   async function play(clock) {
     clock?.start();
@@ -104,7 +120,7 @@ export async function prepare(row, heat) {
     clock?.end();
     check(results.length, size);
     for (let i = 0; i < size; i++) check(results[i], expected[i], row.same);
-    if (row.fresh) inputs = makeInputs();
+    if (row.fresh) makeInputs();
   }
   return { size, play, close: () => Promise.all(pools.map((pool) => contestant.close(pool))) };
 }

@@ -33,7 +33,7 @@ function order(id) {
 }
 
 /** The processor time of the whole process, threads included, in microseconds. */
-function cpuTime() {
+export function cpuTime() {
   const { user, system } = process.cpuUsage();
   return user + system;
 }

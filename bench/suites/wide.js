@@ -1,12 +1,12 @@
 // Other values, interfaces, shapes and neighbours. In no row may the best peer be faster.
 import { stat } from "node:fs/promises";
 import { PerformanceObserver } from "node:perf_hooks";
-import { check, holdThreads, openPool, playFor, sleep, warmUp } from "../rounds.js";
+import { list } from "../inputs.js";
+import { check, holdThreads, openPool, playFor, sameJson, sleep, warmUp } from "../rounds.js";
 import { bytes, steps, text } from "./core.js";
 
 export const defaults = { heats: 3, ms: 300, target: { node: 1, deno: 1, bun: 1 } };
 
-const list = (length, item) => Array.from({ length }, (_, i) => item(i));
 const record = (id) => ({ id, name: `user${id}`, score: id / 7, active: id % 3 === 0 });
 const tree = (depth, width) => ({
   depth,
@@ -19,8 +19,6 @@ function dictionary(i) {
 }
 const shared = (i) => new Int32Array(new SharedArrayBuffer(4096)).fill(i);
 
-// Deep equality takes far longer than the round it checks; the text of these values says as much.
-const sameJson = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const echo = (id, title, size, input, same) => ({ id, title, job: "echo", size, input, same });
 
 const values = [
@@ -77,14 +75,6 @@ const values = [
     size: 200,
     input: shared,
     fresh: true,
-  },
-  {
-    id: "errors",
-    title: "A thrown error",
-    job: "fail",
-    size: 200,
-    rejects: true,
-    expect: (n) => `Bad input ${n}`,
   },
 ];
 
