@@ -5,9 +5,11 @@ import { parseArgs } from "node:util";
 import { runtimes } from "../scripts/toolchain.js";
 import { ONE_THREAD, OURS, PEERS } from "./contestants/mod.js";
 
+const SUITES = ["core", "wide", "features", "everyday", "programs"];
+
 export const USAGE = `npm run bench -- [options]      Lists are separated by commas.
 
-  --suite NAME        core (the default), wide or features
+  --suite NAME        ${SUITES.join(", ")}; core is the default
   --runtimes LIST     node, deno, bun
   --workloads LIST    rows, or groups of rows; --list names them
   --contestants LIST  ${[OURS, ...Object.keys(PEERS), ONE_THREAD].join(", ")}
@@ -42,7 +44,7 @@ export async function readOptions(args) {
       ["extra", { type: "string", multiple: true }],
     ]),
   });
-  const [suite] = choose("suite", values.suite ?? "core", ["core", "wide", "features"]);
+  const [suite] = choose("suite", values.suite ?? "core", SUITES);
   if (values.chart && suite !== "core") {
     throw new Error(`Cannot chart the suite "${suite}": leave out --suite or --chart`);
   }

@@ -13,6 +13,7 @@ import { spawnHeat } from "./spawn_heat.js";
 import { packedStage, sourceStage } from "./stage.js";
 
 function enters(name, row) {
+  if (row.entrants) return row.entrants.includes(name);
   return name === ONE_THREAD ? row.group === "sweep" : name === OURS || !row.oursAlone;
 }
 
@@ -25,6 +26,14 @@ function summarize(heats) {
   return { ...high, value: (low.value + high.value) / 2, heats: heats.map(({ value }) => value) };
 }
 
+/** The heats of one of a row's further figures. A failure shows on the row itself. */
+function heatsOf(figure, heats) {
+  return heats.map((heat) => ({ value: heat[figure] }));
+}
+
+const mapValues = (object, map) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value)]));
+
 async function runRow(row, names, runHeat) {
   const heats = Object.fromEntries(names.map((name) => [name, []]));
   for (let heat = 0; heat < row.heats; heat++) {
@@ -35,7 +44,7 @@ async function runRow(row, names, runHeat) {
       }
     }
   }
-  return Object.fromEntries(names.map((name) => [name, summarize(heats[name])]));
+  return heats;
 }
 
 async function runOn(runtime, stage, { suite, rows, contestants, extras }, out) {
@@ -55,17 +64,22 @@ async function runOn(runtime, stage, { suite, rows, contestants, extras }, out) 
 
   out.log(formatHeader(runtime, entrants));
   const results = [];
-  for (const row of rows.filter((row) => row.runtimes?.includes(runtime) ?? true)) {
-    const names = entrants.filter((name) => enters(name, row));
-    const scores = await runRow(
-      row,
-      names,
-      (name) => trials[name].error ? trials[name] : runHeat(name, suite, row),
-    );
+  function record(row, scores) {
     const { id, title, unit, microseconds } = row;
     const verdict = judge(row, runtime, scores, results);
     results.push({ runtime, id, title, unit, microseconds, scores, ...verdict });
     out.log(formatResult(results.at(-1), entrants, Object.keys(extras)));
+  }
+  for (const row of rows.filter((row) => row.runtimes?.includes(runtime) ?? true)) {
+    const names = entrants.filter((name) => enters(name, row));
+    // A row with `prepare` starts its own processes, in place of heat.js.
+    const run = await row.prepare?.(row, stage, runtime) ?? ((name) => runHeat(name, suite, row));
+    const heats = await runRow(row, names, (name) => trials[name].error ? trials[name] : run(name));
+    record(row, mapValues(heats, summarize));
+    for (const [figure, line] of Object.entries(row.figures ?? {})) {
+      const scores = mapValues(heats, (heats) => summarize(heatsOf(figure, heats)));
+      record({ id: `${row.id}-${figure}`, ...line }, scores);
+    }
   }
   for (const line of formatPayOff(results, entrants)) out.log(line);
   return results;

@@ -22,8 +22,8 @@ export function judge(row, runtime, scores, earlier) {
     .sort((a, b) => scores[a].value - scores[b].value);
   if (best === undefined) return {};
   const ratio = scores[best].value / ours;
-  const target = row.target[runtime];
-  return { best, ratio, target, met: ratio >= target };
+  const target = row.target?.[runtime];
+  return { best, ratio, target, met: target && ratio >= target };
 }
 
 export function formatHeader(runtime, names) {
@@ -38,7 +38,7 @@ export function formatResult(result, names, extras) {
   const { title, unit, scores, best, ratio, target, versus, times, limit, met } = result;
   const { value: ours, notes = {} } = scores[OURS] ?? {};
   const remarks = [
-    best && `${figure(ratio)}x ${best}, target ${target}x`,
+    best && `${figure(ratio)}x ${best}${target ? `, target ${target}x` : ""}`,
     times && `${figure(times)} times ${versus}`,
     limit && `limit ${limit}`,
     met !== undefined && (met ? "met" : "MISSED"),

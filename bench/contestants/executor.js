@@ -11,6 +11,7 @@ import { ArrayQueue } from "./array_queue.js";
 export const jobs = taskModule(new URL("../jobs.js", import.meta.url));
 
 const fixed = (threads, options) => Executors.newFixedThreadPool(threads, options);
+const submitFrom = (jobs) => (pool, job) => (input) => pool.submit(jobs[job](input));
 const submitWith = (options) => (pool, job) => (input) =>
   pool.submit(jobs[job](input), options(input));
 
@@ -27,8 +28,9 @@ class CountingExecutor extends ThreadPoolExecutor {
 export const variants = {
   plain: {
     create: fixed,
-    bind: (pool, job) => (input) => pool.submit(jobs[job](input)),
+    bind: submitFrom(jobs),
     close: (pool) => pool.close(),
+    withJobs: (url) => ({ bind: submitFrom(taskModule(url)) }),
   },
   transfer: { bind: submitWith((bytes) => ({ transfer: [bytes.buffer] })) },
   signal: { bind: submitWith(() => ({ signal: new AbortController().signal })) },

@@ -5,6 +5,7 @@
 //   bind(pool, job)   returns (input) => promise, for an export of jobs.js
 //   close(pool)       ends the pool
 //   batch(pool, job)  optional: returns (inputs) => promise of all the results
+//   withJobs(url)     optional: returns the parts that differ when another module replaces jobs.js
 
 export const OURS = "executor";
 

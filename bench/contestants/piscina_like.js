@@ -12,6 +12,7 @@ export function variantsOf(Pool) {
       create,
       bind: (pool, name) => (input) => pool.run(input, { name }),
       close: (pool) => pool.destroy(),
+      withJobs: (url) => ({ create: (threads) => create(threads, { filename: url.href }) }),
     },
     transfer: { bind: runWith((name, bytes) => ({ name, transferList: [bytes.buffer] })) },
     signal: { bind: runWith((name) => ({ name, signal: new AbortController().signal })) },
