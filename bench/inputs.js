@@ -21,7 +21,10 @@ const seeded = (make) => (seed) => {
 };
 
 export const paths = seeded(({ below, pick, word }) =>
-  list(500, () => `src/${list(2 + below(3), () => word()).join("/")}.${pick(["ts", "tsx", "json"])}`)
+  list(
+    500,
+    () => `src/${list(2 + below(3), () => word()).join("/")}.${pick(["ts", "tsx", "json"])}`,
+  )
 );
 
 export const wordCounts = seeded(({ below, word }) => {
@@ -91,6 +94,8 @@ export const syntaxTree = seeded(({ below, pick, word }) => {
 
 export const sourceFile = seeded(({ below, word }) => {
   let code = "";
-  while (code.length < 35_000) code += `  const ${word()} = ${word()}("${word()}", ${below(99)});\n`;
+  while (code.length < 35_000) {
+    code += `  const ${word()} = ${word()}("${word()}", ${below(99)});\n`;
+  }
   return { filename: `src/${word()}.ts`, code, options: { target: "es2022", sourceMaps: true } };
 });

@@ -6,11 +6,14 @@ import { launch } from "./launch.js";
 
 const EXPOSE_GC = { node: "--expose-gc", deno: "--v8-flags=--expose-gc", bun: "--expose-gc" };
 
+/** How many busy processes each core has beside the heat, on the machines that have any. */
+const SPINNERS = { busy: 1, crowded: 8 };
+
 /** Keeps every core busy, for `ms` at most. */
-function startSpinners(ms) {
+function startSpinners(each, ms) {
   const spin = `for (const end = Date.now() + ${ms}; Date.now() < end;);`;
   const start = () => spawn(process.execPath, ["-e", spin], { stdio: "ignore" });
-  return Array.from({ length: availableParallelism() }, start);
+  return Array.from({ length: each * availableParallelism() }, start);
 }
 
 /**
@@ -33,7 +36,7 @@ export async function spawnHeat(
     "bench/heat.js",
   ];
   const hangMs = hangSeconds * 1000 + (request.ms ?? 0) * 10;
-  const spinners = machine === "busy" ? startSpinners(hangMs) : [];
+  const spinners = startSpinners(SPINNERS[machine] ?? 0, hangMs);
   let outcome;
   const { error } = await launch(stage, command, request, hangMs, {
     OUTCOME(found, stop) {

@@ -5,9 +5,10 @@ import { Buffer } from "node:buffer";
 import process from "node:process";
 import { decode } from "../../src/codec/decode.ts";
 import { encodeArguments } from "../../src/codec/encode.ts";
-import { avoidBufferWrite, Region } from "../../src/codec/region.ts";
+import { Region } from "../../src/codec/region.ts";
+import { tuneToRuntime } from "../../src/thread/tune.ts";
 
-if ("Deno" in globalThis) avoidBufferWrite();
+tuneToRuntime();
 
 const HEATS = 5;
 const HEAT_MS = 12;

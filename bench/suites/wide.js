@@ -138,6 +138,16 @@ const shapes = [
   { id: "busy", title: "A busy machine, bursts", machine: "busy" },
   { id: "busy-trip", title: "A busy machine, round trips", machine: "busy", callers: 1, size: 200 },
   {
+    id: "crowded-trip",
+    title: "8 busy processes a core, round trips",
+    machine: "crowded",
+    callers: 1,
+    size: 50,
+    ms: 1000,
+    hangSeconds: 20,
+    against: "piscina",
+  },
+  {
     id: "mixed",
     title: "Jobs of 1 µs to 10 ms, mixed",
     job: "work",

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { isArrayBuffer, isSharedArrayBuffer } from "node:util/types";
+import * as threads from "node:worker_threads";
 import * as format from "./format.ts";
 import { describe, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
 import type { Attachments, Writer } from "./writer.ts";
@@ -36,6 +37,7 @@ const typedArrayName = Object.getOwnPropertyDescriptor(
 export class Cargo {
   readonly #writer: Writer;
   readonly #portable: boolean;
+  readonly #postedBytes: number;
   readonly #uses: Use[] = [];
   /** What the user asked to move. */
   #listed: Set<object> | undefined = undefined;
@@ -45,7 +47,14 @@ export class Cargo {
   #copies: object[] | undefined = undefined;
   #bytes = 0;
 
-  constructor(writer: Writer, portable: boolean, transfer?: readonly object[]) {
+  /** Bytes take a port from `postedBytes` on. */
+  constructor(
+    writer: Writer,
+    portable: boolean,
+    postedBytes: number,
+    transfer?: readonly object[],
+  ) {
+    this.#postedBytes = postedBytes;
     this.#writer = writer;
     this.#portable = portable;
     if (transfer !== undefined) { for (const object of transfer) this.#list(object); }
@@ -96,7 +105,7 @@ export class Cargo {
     return [this.#uses.length, this.#values?.length ?? 0, this.#bytes];
   }
 
-  rewind([uses, values, bytes]: CargoMark): void {
+  rewind([uses, values, bytes]: CargoMark = [0, 0, 0]): void {
     this.#uses.length = uses;
     this.#bytes = bytes;
     if (this.#values === undefined || this.#values.length === values) return;
@@ -208,8 +217,8 @@ export class Cargo {
     const writer = this.#writer;
     const isHuge = limit > format.MAX_MESSAGE_BYTES;
     if (this.#portable && isHuge) throw unportable(`a buffer that can grow to ${limit} bytes`);
-    const isSmall = bytes.length < format.MAY_ATTACH_LENGTH ||
-      bytes.length < format.ATTACH_BYTES && writer.fits(bytes.length);
+    const isSmall = bytes.length < Math.min(this.#postedBytes, format.ATTACH_BYTES) &&
+      (bytes.length < format.MAY_ATTACH_LENGTH || writer.fits(bytes.length));
     if (this.#portable || (isSmall && !isHuge)) return this.#block(bytes, limit, false);
     const copy = copyOf(bytes, limit).buffer;
     (this.#copies ??= []).push(copy);
@@ -238,16 +247,25 @@ export class Cargo {
   #move(listed: Set<object>): object[] {
     // A runtime may move the start of a list and then refuse the rest. So ports, which it can
     // always move, go after the objects that it may refuse, and buffers, which never fail, go last.
-    const objects = [...listed];
-    const buffers = objects.filter(isArrayBuffer);
-    const others = objects.filter((object) => !isArrayBuffer(object))
-      .sort((a, b) => Number(tagOf(a) === "MessagePort") - Number(tagOf(b) === "MessagePort"));
-    const originals = [...others, ...buffers];
-    return [...moveObjects(others), ...buffers.map(moveBuffer)].filter((object, order) => {
-      const index = this.#indexes?.get(originals[order]);
-      if (index !== undefined) this.#values![index] = object;
-      return index !== undefined;
-    });
+    const buffers: ArrayBuffer[] = [];
+    const others: object[] = [];
+    for (const object of listed) (isArrayBuffer(object) ? buffers : others).push(object as never);
+    const moved: object[] = [];
+    const replace = (original: object, object: object): void => {
+      const index = this.#indexes?.get(original);
+      if (index !== undefined) moved.push(this.#values![index] = object);
+    };
+    if (others.length > 0) {
+      others.sort((a, b) =>
+        Number(tagOf(a) === "MessagePort") - Number(tagOf(b) === "MessagePort")
+      );
+      moveObjects(others).forEach((object, order) => replace(others[order], object));
+    }
+    for (const buffer of buffers) {
+      if (this.#indexes?.has(buffer)) replace(buffer, moveBuffer(buffer));
+      else detach(buffer);
+    }
+    return moved;
   }
 }
 
@@ -278,7 +296,6 @@ export function copyOf(bytes: Uint8Array, limit: number): Uint8Array {
 }
 
 function moveObjects(objects: object[]): object[] {
-  if (objects.length === 0) return objects;
   try {
     return structuredClone(objects, { transfer: objects as ArrayBuffer[] });
   } catch (error) {
@@ -293,6 +310,17 @@ function moveBuffer(buffer: ArrayBuffer): ArrayBuffer {
   } catch {
     // The runtime holds on to it: it is a Buffer pool, or the memory of a WebAssembly instance.
     return structuredClone(buffer);
+  }
+}
+
+/** Detaches a buffer that has been copied. Its memory is freed at once, and not when it is collected. */
+function detach(buffer: ArrayBuffer): void {
+  // `transfer` ignores the mark that guards a Buffer pool. Node 20 has neither function.
+  if (threads.isMarkedAsUntransferable?.(buffer) !== false) return void moveBuffer(buffer);
+  try {
+    buffer.transfer(0);
+  } catch {
+    // The runtime holds on to it.
   }
 }
 

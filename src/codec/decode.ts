@@ -1,11 +1,11 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
 import { withoutStack } from "../base/errors.ts";
+import { type Serializer, tuning } from "../base/tuning.ts";
 import { copyOf } from "./cargo.ts";
 import { restoreClass } from "./error_names.ts";
 import * as format from "./format.ts";
 import { Region } from "./region.ts";
-import { TextWindow } from "./text_window.ts";
 import { define, MAX_SHAPE_KEYS, ReadShape, setOwn, type ValueSource } from "./shapes.ts";
 
 type Properties = Record<string, unknown>;
@@ -17,10 +17,10 @@ const KEPT_TABLE_LENGTH = 256;
 const MAX_NESTING = format.MAX_RECURSION + 8;
 // Up to here, making a string from character codes is quicker than a call into the runtime.
 const SHORT_STRING = 8;
-// Up to here, a string is cut from a window on the message.
-const WINDOW_STRING_BYTES = 192;
 // An object with more keys than this is kept as a hash table, whichever way it is built.
 const MANY_KEYS = 16;
+// V8 makes a hash table of an array that is longer than this from the start, but not of one that grows.
+const LONGEST_PRESIZED = 2 ** 25;
 /** Stands for an ABSENT property until the end of the message. */
 const absent = Symbol("absent");
 
@@ -33,6 +33,7 @@ function damaged(problem: string, cause?: unknown): Error {
 
 /** Reads one message at a time. It trusts no count, index or offset that it finds there. */
 class Decoder implements ValueSource {
+  serializer: Serializer | undefined = undefined;
   #region = NOWHERE;
   #words = NOWHERE.words;
   #start = 0;
@@ -50,8 +51,9 @@ class Decoder implements ValueSource {
   /** What arrays and blocks may still claim, in words. It bounds memory by the message's size. */
   #allowance = 0;
   #hasAbsent = false;
-  readonly #narrow = new TextWindow("latin1");
-  readonly #wide = new TextWindow("utf16le");
+  /** The last PIECE, and how much has been cut from it. */
+  #piece = "";
+  #cut = 0;
 
   decode(region: Region, start: number, end: number, attached?: readonly unknown[]): unknown {
     this.#region = region;
@@ -79,8 +81,7 @@ class Decoder implements ValueSource {
     this.#attached = this.#postponed = this.#blocks = undefined;
     this.#nesting = this.#objectCount = this.#shapeCount = 0;
     this.#hasAbsent = false;
-    this.#narrow.clear();
-    this.#wide.clear();
+    this.#piece = "";
   }
 
   keep(object: object): void {
@@ -123,6 +124,7 @@ class Decoder implements ValueSource {
     const head = this.#word();
     if (head & 1) return head >> 1;
     const tag = head & format.TAG_MASK;
+    if (tag === format.JOINED) return this.#joined(head >>> format.COUNT_SHIFT);
     if (tag === format.LATIN1) return this.#latin1(this.#count(head));
     if (tag === format.FLOAT) return this.#floatAt(this.#take(2));
     if (tag <= format.TRUE) {
@@ -149,13 +151,18 @@ class Decoder implements ValueSource {
       case format.PADDING:
         return this.#string();
       case format.UTF16:
-        return this.#utf16(count);
+        return this.#text(count * 2, "utf16le");
+      case format.PIECE:
+        this.#openPiece(this.#word());
+        return this.#string();
       case format.NUMBERS:
         return this.#numbers(count);
       case format.FLOATS:
         return this.#kept(this.#floats(count));
       case format.OBJECT:
         return count > MANY_KEYS ? this.#dictionary(count) : this.#fill(tag, count, this.#kept({}));
+      case format.SERIALIZED:
+        return this.#kept(this.#serialized(count));
       case format.KEYED_ARRAY:
       case format.MAP:
       case format.SET:
@@ -222,15 +229,29 @@ class Decoder implements ValueSource {
   }
 
   #latin1(length: number): string {
-    if (length > WINDOW_STRING_BYTES) return this.#text(length, "latin1");
-    const at = this.#take((length + 3) >>> 2);
-    if (length <= SHORT_STRING) return characters(this.#words, at, length);
-    return this.#narrow.cut(this.#region, at, this.#end, length);
+    if (length > SHORT_STRING) return this.#text(length, "latin1");
+    return characters(this.#words, this.#take((length + 3) >>> 2), length);
   }
 
-  #utf16(length: number): string {
-    if (length * 2 > WINDOW_STRING_BYTES) return this.#text(length * 2, "utf16le");
-    return this.#wide.cut(this.#region, this.#take((length + 1) >>> 1), this.#end, length);
+  #joined(length: number): string {
+    const start = this.#cut;
+    const end = this.#cut = start + length;
+    if (end > this.#piece.length) throw damaged("a piece of text ends too soon");
+    return this.#piece.substring(start, end);
+  }
+
+  #openPiece(offset: number): void {
+    const at = this.#at;
+    const start = this.#at = this.#start + offset;
+    if (start < at) throw damaged("a piece of text lies outside them");
+    let head = this.#word();
+    if (head === format.PADDING) head = this.#word();
+    const length = head >>> format.COUNT_SHIFT;
+    const isWide = (head & format.TAG_MASK) === format.UTF16;
+    this.#piece = isWide ? this.#text(length * 2, "utf16le") : this.#latin1(length);
+    this.#spend(this.#at - start);
+    this.#cut = 0;
+    this.#at = at;
   }
 
   #text(byteLength: number, encoding: "latin1" | "utf16le"): string {
@@ -263,7 +284,7 @@ class Decoder implements ValueSource {
 
   #array(length: number): unknown[] {
     this.#spend(length);
-    const array = new Array(length);
+    const array: unknown[] = length > LONGEST_PRESIZED ? [] : new Array(length);
     this.keep(array);
     for (let index = 0; index < length; index++) array[index] = this.read();
     return array;
@@ -272,7 +293,7 @@ class Decoder implements ValueSource {
   // Apart from #array, so that the engine keeps these numbers unboxed.
   #numbers(length: number): number[] {
     this.#spend(length);
-    const array = this.#kept<number[]>(new Array(length));
+    const array = this.#kept<number[]>(length > LONGEST_PRESIZED ? [] : new Array(length));
     const words = this.#words;
     const end = this.#end;
     let at = this.#at;
@@ -292,7 +313,7 @@ class Decoder implements ValueSource {
   #floats(length: number): number[] {
     const first = this.#take((this.#at & 1) + length * 2) + 1 >>> 1;
     const { floats } = this.#region;
-    const array = new Array<number>(length);
+    const array: number[] = length > LONGEST_PRESIZED ? [] : new Array(length);
     for (let index = 0; index < length; index++) array[index] = floats[first + index];
     return array;
   }
@@ -302,6 +323,12 @@ class Decoder implements ValueSource {
     const object = this.#kept<Properties>(Object.create(null));
     while (count-- > 0) object[this.#string()] = this.read();
     return Object.setPrototypeOf(object, Object.prototype);
+  }
+
+  #serialized(byteLength: number): object {
+    if (this.serializer === undefined) throw damaged("they hold another runtime's format");
+    const offset = this.#take((byteLength + 3) >>> 2) * 4;
+    return this.serializer.deserialize(this.#region.bytes.subarray(offset, offset + byteLength));
   }
 
   #fill(tag: number, count: number, container: object): object {
@@ -369,7 +396,7 @@ class Decoder implements ValueSource {
     return (this.#blocks?.get(place) ?? this.#block(place)).buffer;
   }
 
-  #block(place: number): Uint8Array {
+  #block(place: number, isBuffer = false): Uint8Array {
     const at = this.#start + place;
     const first = at + format.BLOCK_HEAD_WORDS;
     const byteLength = this.#words[at];
@@ -378,7 +405,8 @@ class Decoder implements ValueSource {
     }
     this.#spend(byteLength >>> 2);
     const bytes = new Uint8Array(this.#region.buffer, first * 4, byteLength);
-    const copy = copyOf(bytes, this.#words[at + 1]);
+    const limit = this.#words[at + 1];
+    const copy = isBuffer && limit === format.FIXED_LENGTH ? bufferOf(bytes) : copyOf(bytes, limit);
     (this.#blocks ??= new Map()).set(place, copy);
     return copy;
   }
@@ -387,15 +415,17 @@ class Decoder implements ValueSource {
     const place = this.#word();
     const offset = this.#number();
     const written = this.#number();
-    if (kind === format.BYTES_VIEW && place >= 0 && !this.#blocks?.has(place)) {
+    const isBuffer = kind === format.BUFFER_VIEW;
+    if ((isBuffer || kind === format.BYTES_VIEW) && place >= 0 && !this.#blocks?.has(place)) {
       // A small array gets a buffer only when one is asked for, which is most of its cost.
-      const block = this.#block(place);
-      if (offset === 0 && written === block.length) return block;
+      const block = this.#block(place, isBuffer);
+      const isWhole = offset === 0 && written === block.length;
+      if (isWhole && isBuffer === block instanceof Buffer) return block;
     }
     const buffer = this.#memory(place);
     const length = written === format.TRACKS_LENGTH ? undefined : written;
     if (kind === format.BYTES_VIEW) return new Uint8Array(buffer, offset, length);
-    if (kind === format.BUFFER_VIEW) return Buffer.from(buffer, offset, length);
+    if (isBuffer) return Buffer.from(buffer, offset, length);
     const name = format.VIEWS[kind];
     if (name === undefined) throw damaged("a kind of view is unknown");
     const viewClass = (globalThis as Properties)[name] as ViewClass | undefined;
@@ -429,6 +459,13 @@ function characters(words: Int32Array, at: number, count: number): string {
   if (count === 6) return fromCharCode(a, b, c, d, e, f);
   if (count === 7) return fromCharCode(a, b, c, d, e, f, g);
   return fromCharCode(a, b, c, d, e, f, g, high >>> 24);
+}
+
+/** A copy in a Buffer that shares no pool. */
+function bufferOf(bytes: Uint8Array): Buffer {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  copy.set(bytes);
+  return copy;
 }
 
 function emptyContainer(tag: number): object {
@@ -475,11 +512,23 @@ function reads(error: Error, key: "name" | "message", expected: string): boolean
 /** The decoder that is not at work. A getter of a registered error class may start another. */
 let idle: Decoder | undefined;
 
-function run(region: Region, start: number, end: number, attached?: readonly unknown[]): unknown {
+function run(
+  region: Region,
+  offset: number,
+  size: number,
+  attached: readonly unknown[] | undefined,
+  serializer: Serializer | undefined,
+): unknown {
+  if (
+    !(size > 0 && offset >= 0 && offset + size <= region.words.length * 4) || (offset | size) & 7
+  ) {
+    throw damaged(`${size} bytes at offset ${offset} are not a packet`);
+  }
   const decoder = idle ?? new Decoder();
   idle = undefined;
+  decoder.serializer = serializer;
   try {
-    return decoder.decode(region, start, end, attached);
+    return decoder.decode(region, offset >>> 2, offset + size >>> 2, attached);
   } catch (error) {
     // A constructor that is given damaged parts throws an error of its own.
     const { message } = error as Error;
@@ -511,8 +560,10 @@ export function decode(
     const second = words[start + 1];
     if (first === format.ONE_ARGUMENT && second & 1) return [second >> 1];
   }
-  if (!(size > 0 && offset >= 0 && offset + size <= words.length * 4) || (offset | size) & 7) {
-    throw damaged(`${size} bytes at offset ${offset} are not a packet`);
-  }
-  return run(region, start, start + (size >>> 2), attached);
+  return run(region, offset, size, attached, tuning.serializer);
+}
+
+/** Decodes a portable packet. It comes from outside, so none of it reaches the runtime's serializer. */
+export function decodePortable(region: Region, size: number): unknown {
+  return run(region, 0, size, undefined, undefined);
 }

@@ -1,19 +1,22 @@
 import * as types from "node:util/types";
+import { tuning } from "../base/tuning.ts";
 import { Cargo } from "./cargo.ts";
 import { isPlainClass } from "./classes.ts";
 import { labelOf } from "./error_names.ts";
 import { cloneIfForeign, refuseFunction, refuseIfEmptied, refuseUnfinished } from "./foreign.ts";
 import * as format from "./format.ts";
+import { LONGEST_JOINED, TextJoiner } from "./joined_text.ts";
 import {
   builtInClassOf,
   isError,
   keysUnlessPlain,
   NEW_OBJECT,
   ObjectNumbers,
+  serializeIfFlat,
   unbox,
 } from "./objects.ts";
 import { propertyStep, Refusal, textOf, uncopyable } from "./refusal.ts";
-import { type PropertySink, WrittenShape } from "./shapes.ts";
+import { MAX_SHAPE_KEYS, WrittenShape } from "./shapes.ts";
 import { isSmallInteger, type Packet, Writer } from "./writer.ts";
 
 export type { Attachments, Packet } from "./writer.ts";
@@ -31,21 +34,20 @@ interface Postponed {
 // fields in one go, and to take back one that turns out not to be copyable.
 const MAX_ERROR_RECURSION = format.MAX_RECURSION / 2;
 const MANY_NUMBERS = 16;
+// Joining has a cost of its own, which so few strings do not earn back (the "object" row).
+const FEW_STRINGS = 8;
 const MAX_QUOTED_LENGTH = 4096;
 
 let lastMessage = 0;
-// Node's ports copy a long string more slowly than the codec does, while it fits shared memory.
-let attachedLength = Infinity;
-
-/** Attaches every string of that length or more, for a runtime whose ports then beat the codec. */
-export function attachStringsFrom(length: number): void {
-  attachedLength = length;
-}
 
 /** Walks one value at a time. */
-class Encoder implements PropertySink {
+class Encoder {
   readonly writer = new Writer();
+  readonly #joiner = new TextJoiner(this.writer);
+  /** How many strings are still to be written one by one, before joining starts. */
+  #loneStrings = 0;
   #portable = false;
+  #posted = tuning.postedResult;
   #cargo: Cargo | undefined = undefined;
   readonly #objects = new ObjectNumbers();
   #message = 0;
@@ -64,23 +66,27 @@ class Encoder implements PropertySink {
   ): Packet {
     this.#portable = portable;
     this.#message = ++lastMessage;
-    if (transfer !== undefined) this.#cargo = new Cargo(this.writer, portable, transfer);
+    this.#posted = isArguments ? tuning.postedArgument : tuning.postedResult;
+    this.#loneStrings = FEW_STRINGS;
+    if (transfer !== undefined) this.#load(transfer);
     if (isArguments) this.#arguments(value as unknown[]);
     else this.#value(value, 0);
     if (this.#postponed !== undefined) this.#writePostponed(this.#postponed);
+    this.#joiner.finish();
     return this.writer.finish(this.#cargo?.finish());
   }
 
   /** Lets go of the value. */
   clear(): void {
     this.writer.reset();
+    this.#joiner.clear();
     this.#objects.clear();
     this.#cargo = this.#postponed = undefined;
     this.#shapeCount = this.#baseDepth = this.#openFields = 0;
   }
 
-  #load(): Cargo {
-    return this.#cargo ??= new Cargo(this.writer, this.#portable);
+  #load(transfer?: readonly object[]): Cargo {
+    return this.#cargo ??= new Cargo(this.writer, this.#portable, this.#posted.bytes, transfer);
   }
 
   #arguments(args: readonly unknown[]): void {
@@ -117,7 +123,12 @@ class Encoder implements PropertySink {
 
   #string(value: string): void {
     const { length } = value;
-    const isAttached = length >= attachedLength ||
+    if (length <= LONGEST_JOINED) {
+      if (this.#loneStrings > 0) this.#loneStrings--;
+      else if (length > 2 && !this.#portable) return this.#joiner.add(value);
+      return this.writer.string(value);
+    }
+    const isAttached = length >= this.#posted.characters ||
       length >= format.MAY_ATTACH_LENGTH && !this.writer.fits(length * 2);
     if (!isAttached || this.#portable) this.writer.string(value);
     else this.#load().writeAttached(value);
@@ -134,15 +145,20 @@ class Encoder implements PropertySink {
       return;
     }
     const prototype = Object.getPrototypeOf(object);
-    let keys: string[] | undefined;
-    if (prototype !== Object.prototype) {
-      if (ArrayBuffer.isView(object)) return this.#view(object);
-      if (prototype !== null && isPlainClass(prototype)) keys = Object.keys(object);
-      const isRecord = keys !== undefined && keys.length > 0 && !this.#cargo?.isListed(object);
-      if (!isRecord && this.#special(object, prototype, depth)) return;
-    }
+    if (prototype !== Object.prototype && this.#isMoreThanFields(object, prototype, depth)) return;
     if (depth > format.MAX_RECURSION) this.#postpone(format.OBJECT, object, depth);
-    else this.#record(object as Properties, keys ?? Object.keys(object), depth);
+    else this.#record(object as Properties, depth);
+  }
+
+  /** Writes the object, if so. */
+  #isMoreThanFields(object: object, prototype: object | null, depth: number): boolean {
+    if (ArrayBuffer.isView(object)) {
+      this.#view(object);
+      return true;
+    }
+    const isRecord = prototype !== null && isPlainClass(prototype) &&
+      Object.keys(object).length > 0 && !this.#cargo?.isListed(object);
+    return !isRecord && this.#special(object, prototype, depth);
   }
 
   #view(view: ArrayBufferView): void {
@@ -151,9 +167,12 @@ class Encoder implements PropertySink {
     this.#objects.rewind(this.#objects.count - 1);
   }
 
-  #record(record: Properties, keys: string[], depth: number): void {
+  #record(record: Properties, depth: number): void {
+    const keys = Object.keys(record);
     const shape = WrittenShape.find(keys);
     if (shape === undefined) {
+      const bytes = keys.length > MAX_SHAPE_KEYS && !this.#portable && serializeIfFlat(record);
+      if (bytes) return this.writer.serialized(bytes);
       this.writer.head(format.OBJECT, keys.length);
       return this.#pairs(record, keys, depth);
     }
@@ -163,18 +182,31 @@ class Encoder implements PropertySink {
       shape.message = this.#message;
       shape.number = this.#shapeCount++;
     }
-    shape.visit(this, record, keys, depth);
+    let index = 0;
+    try {
+      // In this loop alone, the engines read a property of any object without looking up its key.
+      for (const key in record) {
+        if (key !== keys[index]) break;
+        this.#value(record[key], depth);
+        index++;
+      }
+    } catch (thrown) {
+      throw Refusal.within(thrown, propertyStep(keys[index]));
+    }
+    // A getter has deleted one of these.
+    for (; index < keys.length; index++) this.#property(record, keys[index], depth);
   }
 
   #pairs(record: Properties, keys: string[], depth: number): void {
     for (const key of keys) {
-      this.writer.string(key);
-      this.property(record, key, record[key], depth);
+      this.#string(key);
+      this.#property(record, key, depth);
     }
   }
 
-  property(record: object, key: string, value: unknown, depth: number): void {
+  #property(record: Properties, key: string, depth: number): void {
     try {
+      const value = record[key];
       if (value !== undefined || Object.hasOwn(record, key)) this.#value(value, depth);
       else this.writer.word(format.ABSENT);
     } catch (thrown) {
@@ -307,9 +339,11 @@ class Encoder implements PropertySink {
 
   #error(error: object, depth: number): void {
     this.writer.head(format.ERROR, builtInClassOf(error));
-    this.writer.string(labelOf(error));
-    this.writer.string(textOf(error, "name"));
-    this.writer.string(textOf(error, "message"));
+    // An error always has enough strings.
+    this.#loneStrings = 0;
+    this.#string(labelOf(error));
+    this.#string(textOf(error, "name"));
+    this.#string(textOf(error, "message"));
     this.#container(format.FIELDS, error, depth);
   }
 
@@ -330,21 +364,22 @@ class Encoder implements PropertySink {
     const objectCount = this.#objects.count;
     const shapeCount = this.#shapeCount;
     const postponedCount = this.#postponed?.length ?? 0;
-    const cargoMark = this.#load().mark();
+    const cargoMark = this.#cargo?.mark();
     this.#openFields++;
     try {
       this.#value(Object.prototype.propertyIsEnumerable.call(error, key), depth);
-      this.writer.string(key);
+      this.#string(key);
       this.#value(error[key], depth);
       return true;
     } catch {
       this.writer.rewind(position);
+      this.#joiner.rewind(position);
       this.#objects.rewind(objectCount);
       this.#shapeCount = shapeCount;
       // Shapes that were spelled out in the field must be spelled out again.
       this.#message = ++lastMessage;
       if (this.#postponed !== undefined) this.#postponed.length = postponedCount;
-      this.#load().rewind(cargoMark);
+      this.#cargo?.rewind(cargoMark);
       return false;
     } finally {
       this.#openFields--;

@@ -2,7 +2,7 @@
 //
 // A message is little-endian 32-bit words, padded to 8 bytes:
 //
-//   the value | the contents of each LATER container, in order | memory blocks
+//   the value | the contents of each LATER container, in order | pieces of text | memory blocks
 //
 // An odd word is a 31-bit integer. An even word is a head: a tag in its low byte and a count in
 // the rest. A count of LONG_COUNT says that the real one is in the next word. Objects are numbered
@@ -69,6 +69,12 @@ export const VIEW = 56;
 export const FLOATS = 58;
 /** A bigint of two words follows. */
 export const INT64 = 60;
+/** The offset in words of a string follows, and then a JOINED, which is the first to be cut from it. */
+export const PIECE = 62;
+/** The next `count` characters of the last PIECE. */
+export const JOINED = 64;
+/** An object of primitives: `count` bytes follow, from the runtime's serializer, padded to a word. */
+export const SERIALIZED = 66;
 
 /** The head of a list of one argument. */
 export const ONE_ARGUMENT = ARRAY | 1 << COUNT_SHIFT;
@@ -118,6 +124,8 @@ export const ERROR_CLASSES: readonly string[] = [
 export const MAX_RECURSION = 200;
 /** How deep a value may nest. It stops getters that make new objects for ever. */
 export const MAX_DEPTH = 100_000;
+/** The most objects in one message. V8's sets, which find shared references, hold 2 ** 24. */
+export const MAX_OBJECTS = 16_000_000;
 /** The most bytes in one message. Attachments do not count. */
 export const MAX_MESSAGE_BYTES = 2_000_000_000;
 /** A buffer of this size or more travels as an attachment, where that is allowed. */

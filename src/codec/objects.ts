@@ -1,15 +1,14 @@
 // What the encoder needs to find out about the objects that it meets.
 
 import * as types from "node:util/types";
+import { tuning } from "../base/tuning.ts";
 import * as format from "./format.ts";
 import { classOf, isBuiltIn, showsState } from "./classes.ts";
-import { textOf } from "./refusal.ts";
+import { Refusal, textOf } from "./refusal.ts";
 
 export const NEW_OBJECT = -1;
 // Searching this many objects one by one is quicker than hashing them.
 const FEW_OBJECTS = 24;
-// From here on, listing an array's keys costs more than having it inspected.
-const LONG_ARRAY = 100;
 
 /** Numbers the objects of one message in the order in which they are met. */
 export class ObjectNumbers {
@@ -37,6 +36,7 @@ export class ObjectNumbers {
       while (!this.#numbers!.has(object)) this.#listNext();
       return this.#numbers!.get(object)!;
     }
+    if (count > format.MAX_OBJECTS) throw tooMany();
     this.#count = count + 1;
     return NEW_OBJECT;
   }
@@ -71,13 +71,23 @@ export class ObjectNumbers {
   }
 }
 
+function tooMany(): Refusal {
+  const reason = `the whole holds more than ${format.MAX_OBJECTS} objects; send it in parts`;
+  return new Refusal(reason, RangeError);
+}
+
+/** Listing this many indexes takes about as long as loading and compiling `inspect`. */
+let listingsLeft = 200_000;
+
 /** The keys of an array that has holes or named properties. */
 export function keysUnlessPlain(array: unknown[]): string[] | undefined {
   const length = array.length;
-  if (length >= LONG_ARRAY && hasNoHoles(array) && showsNoNames(array)) return undefined;
+  const isInspected = length >= tuning.inspectedLength && (listingsLeft -= length) < 0;
+  if (isInspected && hasNoHoles(array) && showsNoNames(array)) return undefined;
   const keys = Object.keys(array);
   // Indexes come first among the keys, so the last key shows whether a name made up for a hole.
-  const isPlain = keys.length === length && (length === 0 || keys[length - 1] === `${length - 1}`);
+  const isPlain = keys.length === length &&
+    (length === 0 || keys[length - 1] === String(length - 1));
   return isPlain ? undefined : keys;
 }
 
@@ -88,12 +98,42 @@ function hasNoHoles(array: unknown[]): boolean {
 
 // `inspect` alone finds an array's named properties without making a string of every index, which
 // costs ten times as much as encoding a number (bench/micro/codec.js). Any other answer than the
-// one expected only leads to the slow way. It is loaded late because that takes 2 to 3 ms.
+// one expected only leads to the slow way.
 function showsNoNames(array: unknown[]): boolean {
   const options = { maxArrayLength: 0, depth: 0, customInspect: false, getters: false };
   // deno-lint-ignore no-process-global
   const shown = process.getBuiltinModule("node:util").inspect(array, options);
   return shown === `[ ... ${array.length} more items ]`;
+}
+
+// Unlike a descriptor, its answer takes no memory.
+const getterOf: (this: object, key: string) => unknown = Reflect.get({}, "__lookupGetter__");
+const LONGEST_SERIALIZED = 256;
+
+/**
+ * What the runtime's serializer makes of a record, if there is one to use. It is not faithful to
+ * Buffers or errors, knows nothing of the rest of the message, and would read a getter a second
+ * time, so it is given only primitives.
+ */
+export function serializeIfFlat(record: Record<string, unknown>): Uint8Array | undefined {
+  const { serializer } = tuning;
+  if (serializer === undefined || Object.getPrototypeOf(record) !== Object.prototype) {
+    return undefined;
+  }
+  for (const key in record) {
+    if (getterOf.call(record, key) !== undefined) return undefined;
+    const value = record[key];
+    const isFlat = typeof value === "string"
+      ? value.length <= LONGEST_SERIALIZED
+      : typeof value === "number" || typeof value === "boolean" || value === null;
+    if (!isFlat) return undefined;
+  }
+  try {
+    return serializer.serialize(record);
+  } catch {
+    // It only looks plain, as an `arguments` object does.
+    return undefined;
+  }
 }
 
 /** The primitive in a box, whatever `valueOf` it has been given. */

@@ -1,4 +1,7 @@
 import { Buffer } from "node:buffer";
+import { tuning } from "../base/tuning.ts";
+
+const GROWTH_BYTES = 256 * 1024;
 
 /** Memory that messages are written to and read from. Its length is a multiple of 8. */
 export class Region {
@@ -12,12 +15,24 @@ export class Region {
   text: Buffer;
 
   constructor(buffer: ArrayBuffer | SharedArrayBuffer) {
+    // Views that follow a buffer's growth are slower.
+    const size = buffer.byteLength;
     this.buffer = buffer;
-    this.bytes = new Uint8Array(buffer);
-    this.words = new Int32Array(buffer);
-    this.floats = new Float64Array(buffer);
-    this.unaligned = new DataView(buffer);
-    this.text = Buffer.from(buffer);
+    this.bytes = new Uint8Array(buffer, 0, size);
+    this.words = new Int32Array(buffer, 0, size / 4);
+    this.floats = new Float64Array(buffer, 0, size / 8);
+    this.unaligned = new DataView(buffer, 0, size);
+    this.text = Buffer.from(buffer, 0, size);
+  }
+
+  /** Makes the views cover growable memory up to the byte `end`, and grows it unless another thread has. */
+  reach(end: number): void {
+    if (end <= this.bytes.length) return;
+    const buffer = this.buffer as SharedArrayBuffer;
+    if (end > buffer.byteLength) {
+      buffer.grow(Math.min(Math.ceil(end / GROWTH_BYTES) * GROWTH_BYTES, buffer.maxByteLength));
+    }
+    Object.assign(this, new Region(buffer));
   }
 
   /** Lets go of the memory, however many still hold the region. */
@@ -30,14 +45,6 @@ export type Encoding = "utf8" | "utf16le";
 
 let textEncoder: TextEncoder | undefined;
 
-/**
- * Makes `writeText` do without `Buffer#write`, for a runtime where that is slow. The bytes are
- * the same. Deno 2.9 takes 5 ns for each UTF-16 code unit there (bench/micro/codec.js).
- */
-export function avoidBufferWrite(): void {
-  textEncoder ??= new TextEncoder();
-}
-
 /** Writes `text`, which takes exactly `size` bytes, at `offset`, a multiple of 4. */
 export function writeText(
   region: Region,
@@ -46,9 +53,12 @@ export function writeText(
   text: string,
   encoding: Encoding,
 ): void {
-  if (textEncoder === undefined) region.text.write(text, offset, size, encoding);
+  if (tuning.usesBufferWrite) region.text.write(text, offset, size, encoding);
   else if (encoding === "utf8") {
-    textEncoder.encodeInto(text, new Uint8Array(region.buffer, offset, size));
+    (textEncoder ??= new TextEncoder()).encodeInto(
+      text,
+      new Uint8Array(region.buffer, offset, size),
+    );
   } else {
     const units = new Uint16Array(region.buffer, offset, text.length);
     for (let index = 0; index < units.length; index++) units[index] = text.charCodeAt(index);

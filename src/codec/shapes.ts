@@ -15,21 +15,12 @@ const USES_BEFORE_COMPILING = 200;
 
 type Properties = Record<string, unknown>;
 
-/** What a shape hands the properties of an object to. */
-export interface PropertySink {
-  property(record: object, key: string, value: unknown, depth: number): void;
-}
-
-type Visitor = (sink: PropertySink, record: object, depth: number) => void;
-
 /** A list of keys that the encoder has met, as a node in the tree of all such lists. */
 export class WrittenShape {
   /** The last message that spelled it out, and its number there. */
   message = 0;
   number = 0;
   #words: Int32Array | undefined = undefined;
-  #uses = 0;
-  #visitor: Visitor | undefined = undefined;
   #lastKey: string | undefined = undefined;
   #lastChild: WrittenShape | undefined = undefined;
   #children: Map<string, WrittenShape> | undefined = undefined;
@@ -60,13 +51,6 @@ export class WrittenShape {
   /** Its NEW_SHAPE head, hash and keys. */
   spelling(keys: readonly string[]): Int32Array {
     return this.#words ??= spell(keys);
-  }
-
-  /** Gives `sink` each property of `record`, whose keys are `keys`. */
-  visit(sink: PropertySink, record: Properties, keys: readonly string[], depth: number): void {
-    if (this.#visitor !== undefined) return this.#visitor(sink, record, depth);
-    if (++this.#uses === USES_BEFORE_COMPILING) this.#visitor = compileVisitor(keys);
-    for (const key of keys) sink.property(record, key, record[key], depth);
   }
 
   #learn(key: string): void {
@@ -141,34 +125,22 @@ export class ReadShape {
   }
 }
 
-function compileVisitor(keys: readonly string[]): Visitor | undefined {
-  const calls = keys.map(quote).map((key) =>
-    `sink.property(record, ${key}, record[${key}], depth);`
-  );
-  return compile("sink, record, depth", calls);
-}
-
+// With its keys in its source, a function finds each value at a known offset instead of looking
+// the key up (bench/micro/codec.js).
 function compileBuilder(keys: readonly string[]): Builder | undefined {
   // In a literal, this key would set the prototype.
   if (keys.includes("__proto__")) return undefined;
-  return compile("source", [
-    `const object = { ${keys.map((key) => `${quote(key)}: null`).join(", ")} };`,
+  // The only way that a key enters source code.
+  const quoted = keys.map((key) => JSON.stringify(key));
+  const lines = [
+    `"use strict";`,
+    `const object = { ${quoted.map((key) => `${key}: null`).join(", ")} };`,
     "source.keep(object);",
-    ...keys.map((key) => `object[${quote(key)}] = source.read();`),
+    ...quoted.map((key) => `object[${key}] = source.read();`),
     "return object;",
-  ]);
-}
-
-/** The only way that a key enters source code. */
-function quote(key: string): string {
-  return JSON.stringify(key);
-}
-
-// With its keys in its source, a function finds each value at a known offset instead of looking
-// the key up (bench/micro/codec.js).
-function compile<T>(parameters: string, lines: string[]): T | undefined {
+  ];
   try {
-    return new Function(parameters, `"use strict";\n${lines.join("\n")}`) as T;
+    return new Function("source", lines.join("\n")) as Builder;
   } catch {
     // The process forbids making code from strings.
     return undefined;

@@ -181,7 +181,7 @@ export class Writer {
     else if (!this.#shortLatin1(value)) this.#shortUtf16(value);
   }
 
-  /** Writes `bytes` at an even position. Unless it `copiesNow`, they must last until the packet is copied. */
+  /** Unless it `copiesNow`, the position must be even, and `bytes` must last until the packet is copied. */
   bytes(bytes: Uint8Array, copiesNow: boolean): void {
     const length = bytes.length;
     // V8 copies to shared memory several times slower from an odd address than from scratch.
@@ -190,6 +190,11 @@ export class Writer {
     if (isDirect && !copiesNow) return this.#insert(bytes, length, "utf8");
     const offset = this.#claim(length);
     this.#scratch.bytes.set(bytes, offset);
+  }
+
+  serialized(bytes: Uint8Array): void {
+    this.head(format.SERIALIZED, bytes.length);
+    this.bytes(bytes, true);
   }
 
   /** Makes the position even. */
@@ -396,5 +401,5 @@ function copyNumbers(
 
 /** Whether `value` fits in a word beside the bit that marks it. Negative zero does not. */
 export function isSmallInteger(value: number): boolean {
-  return Number.isInteger(value) && value >= -(2 ** 30) && value < 2 ** 30 && !Object.is(value, -0);
+  return value << 1 >> 1 === value && (value !== 0 || 1 / value > 0);
 }

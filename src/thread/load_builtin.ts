@@ -1,4 +1,8 @@
 interface Builtins {
+  "bun:jsc": {
+    serialize(value: unknown, options: { binaryType: "nodebuffer" }): Uint8Array;
+    deserialize(bytes: Uint8Array): object;
+  };
   "node:fs": typeof import("node:fs");
   "node:module": typeof import("node:module");
   "node:process": typeof import("node:process");

@@ -1,6 +1,4 @@
 import { workerData } from "node:worker_threads";
-import { attachStringsFrom } from "../codec/encode.ts";
-import { avoidBufferWrite } from "../codec/region.ts";
 import { denoControls } from "./deno_inside.ts";
 import { setUpProcess } from "./deno_process.ts";
 import { onWake } from "./deno_wake.ts";
@@ -17,11 +15,10 @@ import {
   type ThreadStart,
   WAKE_POOL,
 } from "./thread_start.ts";
+import { tuneToRuntime } from "./tune.ts";
 
 // Both sides of a pool load this module.
-if (RUNTIME === "Deno") avoidBufferWrite();
-// Bun's ports share a string and copy nothing. Deno's are quicker with text that is not ASCII.
-if (RUNTIME !== "Node") attachStringsFrom((RUNTIME === "Bun" ? 64 : 192) * 1024);
+tuneToRuntime();
 
 /**
  * Calls `run` if this is a pool's thread that no copy of the library has entered yet. Anywhere

@@ -164,6 +164,7 @@ export class Collector {
       stopListening(memory.words);
       return false;
     }
+    if (ring.backlog > 0) side.waker.endNap();
     if (ring.backlog > 0 && !this.#willWakeAll) {
       this.#willWakeAll = true;
       this.#hold?.cancel();

@@ -1,9 +1,10 @@
 // The shared memory, stated once for both sides. Names without a unit are indexes of 32-bit words.
 //
-//   pool memory:    control words | ring of slots | arena of arguments | table of functions
-//   thread memory:  control words | outbox | the thread's own slots
+//   pool memory:    control words | ring of slots | table of functions | arena of arguments
+//   thread memory:  control words | the thread's own slots | outbox
 //
-// The system commits a page of either only when it is first touched.
+// The system commits a page of either only when it is first touched. The last part of each may not
+// exist until it is needed, so it is used only after `Region.reach`.
 
 import { REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
@@ -68,12 +69,11 @@ export const IDLE_WORDS = 256;
 export const RING = IDLE + IDLE_WORDS;
 export const RING_BITS = 11;
 export const RING_SLOTS = 1 << RING_BITS;
-export const ARENA_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;
+export const FUNCTIONS_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;
+export const ARENA_START_BYTE = FUNCTIONS_START_BYTE + 1024 * 1024;
 export const PAGE_BYTES = 264 * 1024;
 export const PAGES = 128;
-
-export const FUNCTIONS_START_BYTE = ARENA_START_BYTE + PAGES * PAGE_BYTES;
-export const POOL_BYTES = FUNCTIONS_START_BYTE + 1024 * 1024;
+export const ARENA_BYTES = PAGES * PAGE_BYTES;
 
 // Thread memory.
 /** Whether the thread sleeps: see parker.ts. Both sides write it. */
@@ -102,11 +102,10 @@ export const LOADS = RECORDS_SENT + 3;
 export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;
 export const KIB_READ = BYTES_READ + 2;
-export const OUTBOX_START_BYTE = (BYTES_READ + APART) * WORD_BYTES;
+const OWN_SLOTS = BYTES_READ + APART;
 export const OUTBOX_BYTES = 2 * LARGEST_BLOCK_BYTES;
-const OWN_SLOTS = (OUTBOX_START_BYTE + OUTBOX_BYTES) / WORD_BYTES;
 
-export function threadBytes(ownSlots: number): number {
+export function outboxStartByte(ownSlots: number): number {
   return (OWN_SLOTS + ownSlots * SLOT_WORDS) * WORD_BYTES;
 }
 

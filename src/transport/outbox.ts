@@ -15,7 +15,6 @@ import {
   BYTES_SENT,
   KIB_READ,
   OUTBOX_BYTES,
-  OUTBOX_START_BYTE,
   RECORDS_READ,
   RECORDS_SENT,
 } from "./layout.ts";
@@ -65,13 +64,18 @@ export interface Subject {
   readonly ticket: number;
 }
 
-/** Where a count of bytes falls in thread memory. Counts wrap at 32 bits, a multiple of the size. */
+/** The outbox is the last part of a thread's memory. */
+function startOf({ buffer }: Region): number {
+  return buffer.maxByteLength - OUTBOX_BYTES;
+}
+
+/** Where a count of bytes falls in the outbox. Counts wrap at 32 bits, a multiple of its size. */
 function offsetAt(count: number): number {
-  return OUTBOX_START_BYTE + (count & (OUTBOX_BYTES - 1));
+  return count & (OUTBOX_BYTES - 1);
 }
 
 function bytesToEnd(count: number): number {
-  return OUTBOX_START_BYTE + OUTBOX_BYTES - offsetAt(count);
+  return OUTBOX_BYTES - offsetAt(count);
 }
 
 /** Copies a packet into a buffer of its own. */
@@ -84,6 +88,7 @@ export function bufferOf(packet: Packet): ArrayBuffer {
 /** The thread's end. */
 export class OutboxWriter {
   readonly #memory: Region;
+  readonly #start: number;
   readonly #channel: Channel;
   #records = 0;
   #sent = 0;
@@ -93,6 +98,7 @@ export class OutboxWriter {
 
   constructor(memory: Region, channel: Channel) {
     this.#memory = memory;
+    this.#start = startOf(memory);
     this.#channel = channel;
   }
 
@@ -102,7 +108,6 @@ export class OutboxWriter {
     const size = packet === undefined ? 0 : packet.size;
     const attachments = packet?.attachments;
     const kib = Math.floor((size + (attachments?.bytes ?? 0)) / 1024);
-    const { words, floats } = this.#memory;
     const length = HEADER_BYTES + size;
     const skipped = this.#wraps(length) ? bytesToEnd(this.#sent) : 0;
     const isPosted = length > LARGEST_BLOCK_BYTES || !this.#hasRoom(skipped + length);
@@ -115,8 +120,11 @@ export class OutboxWriter {
       const bytes = packet === undefined ? new ArrayBuffer(0) : bufferOf(packet);
       this.#channel.post([kind, slot, ticket, kib, detail, bytes], [bytes]);
     } else {
-      if (skipped > 0) words[(offsetAt(this.#sent) >>> 2) + KIND] = WRAP;
-      const offset = offsetAt(this.#sent + skipped);
+      const next = this.#start + offsetAt(this.#sent);
+      const offset = skipped > 0 ? this.#start : next;
+      this.#memory.reach(Math.max(next + 8, offset + length));
+      const { words, floats } = this.#memory;
+      if (skipped > 0) words[(next >>> 2) + KIND] = WRAP;
       const header = offset >>> 2;
       words[header + KIND] = attachments === undefined ? kind : kind | ATTACHED;
       words[header + NUMBER] = this.#records;
@@ -129,7 +137,7 @@ export class OutboxWriter {
       Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
     }
     this.#kibSent = this.#kibSent + kib | 0;
-    Atomics.store(words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
+    Atomics.store(this.#memory.words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
   }
 
   /** Whether the pool has more than that many KiB of values still to read. */
@@ -209,6 +217,7 @@ export class OutboxReader {
   /** How many of the records that `count` last found are left. */
   unread = 0;
   readonly #memory: Region;
+  readonly #start: number;
   readonly #channel: Channel;
   #records = 0;
   #read = 0;
@@ -217,6 +226,7 @@ export class OutboxReader {
 
   constructor(memory: Region, channel: Channel) {
     this.#memory = memory;
+    this.#start = startOf(memory);
     this.#channel = channel;
   }
 
@@ -229,16 +239,14 @@ export class OutboxReader {
 
   /** Reads one of the records that `count` found, and gives its value. */
   next(): unknown {
-    const { words } = this.#memory;
     const number = this.#records;
     this.#records = number + 1 | 0;
     this.unread--;
-    if (this.#read !== this.#sent && words[(offsetAt(this.#read) >>> 2) + KIND] === WRAP) {
+    if (this.#read !== this.#sent && this.#peek(KIND) === WRAP) {
       this.#read = this.#read + bytesToEnd(this.#read) | 0;
     }
-    const offset = offsetAt(this.#read);
-    const isPosted = this.#read === this.#sent || words[(offset >>> 2) + NUMBER] !== number;
-    const value = isPosted ? this.#receive() : this.#readAt(offset);
+    const isPosted = this.#read === this.#sent || this.#peek(NUMBER) !== number;
+    const value = isPosted ? this.#receive() : this.#readAt(this.#start + offsetAt(this.#read));
     this.#kibRead = this.#kibRead + this.kib | 0;
     return value;
   }
@@ -251,11 +259,19 @@ export class OutboxReader {
     return Atomics.exchange(words, KIB_READ, this.#kibRead) !== this.#kibRead;
   }
 
+  /** A word of the next header in the buffer. */
+  #peek(word: number): number {
+    const offset = this.#start + offsetAt(this.#read) + word * 4;
+    this.#memory.reach(offset + 4);
+    return this.#memory.words[offset >>> 2];
+  }
+
   #readAt(offset: number): unknown {
+    const size = this.#peek(SIZE);
+    this.#memory.reach(offset + HEADER_BYTES + size);
     const { words, floats } = this.#memory;
     const header = offset >>> 2;
     const kind = words[header + KIND];
-    const size = words[header + SIZE];
     this.kind = kind & ~ATTACHED;
     this.slot = words[header + SLOT];
     this.ticket = words[header + TICKET];

@@ -4,15 +4,16 @@ import type { Region } from "../codec/region.ts";
 import type { Thread } from "../thread/thread.ts";
 import { Arena } from "./arena.ts";
 import {
+  ARENA_BYTES,
   ARENA_START_BYTE,
   ASKS,
+  FUNCTIONS_START_BYTE,
   IN_SLOT,
-  OUTBOX_START_BYTE,
-  POOL_BYTES,
+  OUTBOX_BYTES,
+  outboxStartByte,
   RING_SLOTS,
   STATE,
   THREAD_IDS,
-  threadBytes,
 } from "./layout.ts";
 import { returnMemory, takeMemory } from "./memory.ts";
 import type { ThreadSettings, ThreadStart } from "./messages.ts";
@@ -39,7 +40,7 @@ export interface SlotEvents<Task> {
 
 /** Which task is in which slot, and on which thread. sender.ts fills slots, and receiver.ts empties them. */
 export class PoolSide<Task extends Payload> {
-  readonly memory: Region = takeMemory(POOL_BYTES, ARENA_START_BYTE);
+  readonly memory: Region = takeMemory(ARENA_START_BYTE, ARENA_BYTES, FUNCTIONS_START_BYTE);
   readonly ring: Ring<Task> = new Ring(this.memory);
   readonly arena: Arena = new Arena();
   readonly waker: Waker = new Waker(this.memory);
@@ -66,7 +67,8 @@ export class PoolSide<Task extends Payload> {
   connect(settings: ThreadSettings, start: (data: ThreadStart) => Thread): ThreadLink<Task> {
     const free = this.links.indexOf(undefined);
     const id = free < 0 ? this.links.length : free;
-    const memory = takeMemory(threadBytes(settings.concurrency), OUTBOX_START_BYTE);
+    const bytes = outboxStartByte(settings.concurrency);
+    const memory = takeMemory(bytes, OUTBOX_BYTES, bytes);
     const thread = start({
       ...settings,
       id,

@@ -111,7 +111,9 @@ export class Sender<Task extends Sendable> {
   #allocate(size: number): number {
     if (size <= BODY_BYTES) return IN_SLOT;
     const offset = this.#side.arena.allocate(size);
-    return offset < 0 ? IN_ANSWER : offset;
+    if (offset < 0) return IN_ANSWER;
+    this.#side.memory.reach(offset + size);
+    return offset;
   }
 
   #fill(

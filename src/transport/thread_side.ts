@@ -162,8 +162,11 @@ export class ThreadSide {
     const size = slot.words[slot.base + ARGUMENT_BYTES];
     const attached = delivery?.attached;
     if (at === IN_SLOT) return decode(slot.region, slot.body, size, attached) as unknown[];
-    if (at !== IN_ANSWER) return decode(this.#pool, at, size, attached) as unknown[];
-    return decode(new Region(delivery!.bytes!), 0, size, attached) as unknown[];
+    if (at === IN_ANSWER) {
+      return decode(new Region(delivery!.bytes!), 0, size, attached) as unknown[];
+    }
+    this.#pool.reach(at + size);
+    return decode(this.#pool, at, size, attached) as unknown[];
   }
 
   /** Sends a record about a task. */

@@ -1,6 +1,6 @@
 import type { Region } from "../codec/region.ts";
 import { IDLE, IDLE_WORDS, OFF_THE_RING, PARKS } from "./layout.ts";
-import { PARKED, STARTING } from "./parker.ts";
+import { NAPPING, PARKED, STARTING } from "./parker.ts";
 import type { ThreadLink } from "./thread_link.ts";
 
 /**
@@ -50,6 +50,11 @@ export class Waker {
       if (state === PARKED) parker.wakeFrom(PARKED);
       if (state !== STARTING) this.#awake++;
     }
+  }
+
+  /** The pool's thread is leaving its processor, so one thread that naps can have it. */
+  endNap(): void {
+    this.#links.find(({ parker }) => parker.load() === NAPPING)?.parker.wakeFrom(NAPPING);
   }
 
   wakeAll(): void {

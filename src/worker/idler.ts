@@ -87,7 +87,7 @@ export class Idler {
   #nap(now: number, tasks: number, stoodBy: boolean): boolean {
     this.#lookForFlood(now);
     if (stoodBy || this.#isFlooded) this.#napsLeft = NAPS;
-    else if (tasks > 0) this.#napsLeft = 0;
+    else if (tasks > 0 && this.#spinner.waitsAreShort) this.#napsLeft = 1;
     if (this.#napsLeft === 0) return false;
     this.#napsLeft--;
     const isWhole = this.#side.nap(

@@ -81,7 +81,7 @@ export class RunLoop implements TaskThread {
       now - this.#sliceBegan > SLICE_MS;
     this.#followsTurn = true;
     this.#sliceBegan = now;
-    if (owesTurn) return this.#clock.defer(this.resume);
+    if (owesTurn) return this.#giveTurn();
     this.#isWorking = false;
     this.#work();
   };
@@ -116,19 +116,14 @@ export class RunLoop implements TaskThread {
     this.#work();
   };
 
+  // Tasks are called from here directly, since each frame under one is a line for its errors to format.
   #work(): void {
     if (this.#isWorking) return;
-    this.#isWorking = true;
-    if (this.#isParked) this.side.unpark();
-    this.#isParked = false;
-    if (this.#workUntilWait()) this.#clock.defer(this.resume);
-    else this.#isWorking = this.#followsTurn = false;
-  }
-
-  /** True if there is more to do after a turn of the event loop. */
-  #workUntilWait(): boolean {
     const { side } = this;
     const { claimer, inbox } = side;
+    this.#isWorking = true;
+    if (this.#isParked) side.unpark();
+    this.#isParked = false;
     while (!this.#isStopped) {
       const { active } = claimer;
       // Only the end of a task can give a full thread more to do, unless it waits for the pool.
@@ -137,27 +132,33 @@ export class RunLoop implements TaskThread {
       if (isReadingDue) this.#sinceIdle++;
       // An async task that waits on this thread must not wait for a whole batch of long tasks.
       if ((isReadingDue || active > 0) && this.#clock.now() - this.#sliceBegan > SLICE_MS) {
-        return true;
+        return this.#giveTurn();
       }
       const claim = this.#idler.standsBy ? undefined : side.claim(active > 0);
       if (claim !== undefined) {
         this.#sinceIdle++;
+        const loaded = this.#lastLoaded!;
         if (claim.isPreparing) side.gather(claim, this.#load);
-        else this.#run(claim, this.#lastLoaded!);
+        else this.#begin(claim, loaded)?.call(loaded.fn);
         while (inbox.answerNext());
         // An async task gets a turn before the next is claimed.
-        if (claimer.active > active && claimer.hasRoom) return true;
+        if (claimer.active > active && claimer.hasRoom) return this.#giveTurn();
       } else if (inbox.answerNext()) continue;
       else if (claimer.isDismissed) {
         this.stop();
         this.#ends.dismissed();
       } else {
         const now = this.#clock.now();
-        if (now - this.#sliceBegan > SLICE_MS) return true;
+        if (now - this.#sliceBegan > SLICE_MS) return this.#giveTurn();
         if (this.#waits(now)) break;
       }
     }
-    return false;
+    this.#isWorking = this.#followsTurn = false;
+  }
+
+  /** Goes on after a turn of the event loop. */
+  #giveTurn(): void {
+    this.#clock.defer(this.resume);
   }
 
   /** There is nothing to claim. True if the loop will be called again, and false to look again now. */
@@ -200,13 +201,13 @@ export class RunLoop implements TaskThread {
     const { side } = this;
     const start = (run: () => void): void => side.claimer.start(claim) ? run() : this.#work();
     const known = this.#find(id);
-    if (known !== undefined) return start(() => this.#run(claim, known));
+    if (known !== undefined) return start(() => this.#begin(claim, known)?.call(known.fn));
     const definition = side.definitionOf(claim);
     const onLoaded = (fn: TaskFunction): void => {
       const loaded = { id, definition, fn };
       side.countLoad(-1);
       if (id !== NOT_IN_TABLE) this.#functions.set(id, loaded);
-      start(() => this.#run(claim, loaded));
+      start(() => this.#begin(claim, loaded)?.call(fn));
     };
     const onError = (error: unknown): void => {
       side.countLoad(-1);
@@ -223,9 +224,11 @@ export class RunLoop implements TaskThread {
     else fn.then(onLoaded, onError);
   };
 
-  #run(claim: Claim, { definition, fn }: Loaded): void {
-    if ((claim.flags & EXPIRES) !== 0 && this.side.isOverdue(claim, this.poolTime())) {
-      this.taskEnded(this.side.finish(claim, true, undefined, 0));
-    } else new ThreadRun(this, claim, definition).call(fn);
+  /** Gives the run of a task that has started, unless it is overdue and so ends here. */
+  #begin(claim: Claim, { definition }: Loaded): ThreadRun | undefined {
+    if ((claim.flags & EXPIRES) === 0 || !this.side.isOverdue(claim, this.poolTime())) {
+      return new ThreadRun(this, claim, definition);
+    }
+    this.taskEnded(this.side.finish(claim, true, undefined, 0));
   }
 }

@@ -17,6 +17,19 @@ import { newLatch, open, until } from "../support/latch.js";
 import { run } from "../support/process.js";
 import { holds, jobCount, jobs, modules, RUN_WITH_NETWORK, serverTest } from "./rig.js";
 
+serverTest("a worker on each runtime understands a caller on this one", async (rig) => {
+  const { remote } = await rig.caller();
+  // Within one process, these would cross in forms that only that runtime can read.
+  const paths = Array.from({ length: 300 }, (_, index) => `src/módulo/${index}.ts`);
+  const sizes = Object.fromEntries(paths.map((path) => [path, path.length]));
+  const call = jobs.echo(paths, sizes, "x".repeat(100_000), Buffer.alloc(100_000, 7));
+  for (const runtime of ["node", "deno", "bun"]) {
+    const { kill } = await rig.workerProcess({}, runtime);
+    assert.deepEqual(await remote.submit(call), call.args, runtime);
+    await kill();
+  }
+});
+
 serverTest("values and errors arrive as they do from a local pool", async (rig) => {
   class RemoteQuotaError extends RangeError {}
   registerErrorClass(RemoteQuotaError);

@@ -2,11 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import process from "node:process";
 import { fileURLToPath } from "node:url";
 import { Queue, QueueEvents, Worker } from "bullmq";
 import { Executors, taskModule } from "@threadpool/executor";
 import { BullMQExecutor, bullmqProcessor } from "@threadpool/executor/bullmq";
+import { runtimes } from "../../scripts/toolchain.js";
 import { until } from "../support/latch.js";
 import { RUN } from "../support/process.js";
 import { runtime, test } from "../support/test.js";
@@ -59,11 +59,11 @@ class Rig {
     return { worker, executor };
   }
 
-  /** Starts a worker process on this runtime, and gives `{ pid, kill }`. */
-  async workerProcess(options) {
+  /** Starts a worker process on that runtime, and gives `{ pid, kill }`. */
+  async workerProcess(options, on = runtime) {
     const script = fileURLToPath(new URL("./fixtures/worker.js", import.meta.url));
     const settings = JSON.stringify({ connection: this.connection, ...options });
-    const child = spawn(process.execPath, [...RUN_WITH_NETWORK, script, settings], {
+    const child = spawn(runtimes[on].binary, [...runtimes[on].run, script, settings], {
       stdio: ["pipe", "pipe", "inherit"],
     });
     const exited = once(child, "exit");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { encode } from "../../src/codec/encode.ts";
+import { encode, encodeArguments } from "../../src/codec/encode.ts";
 import {
   ATTACH_BYTES,
   LARGEST_BLOCK_BYTES,
@@ -9,6 +9,7 @@ import {
   MAY_ATTACH_LENGTH,
   VIEWS,
 } from "../../src/codec/format.ts";
+import { Region } from "../../src/codec/region.ts";
 import { runtime, test } from "../support/test.js";
 import { assertArrives, deliver, patterned, roundTrip } from "./round_trip.js";
 
@@ -28,7 +29,7 @@ test("bytes arrive on both sides of each size threshold, at any offset", () => {
 });
 
 test("only large bytes need an attachment, which is a bare buffer copied at once", () => {
-  assert.equal(encode(patterned(ATTACH_BYTES - 1), "it", "").attachments, undefined);
+  assert.equal(encodeArguments([patterned(ATTACH_BYTES - 1)], "").attachments, undefined);
   const bytes = patterned(ATTACH_BYTES);
   assert.equal(encode(bytes, "it", "", undefined, true).attachments, undefined);
   const packet = encode(bytes, "it", "");
@@ -230,3 +231,15 @@ test("a listed stream moves", async () => {
   const stream = new Blob(["hello"]).stream();
   assert.equal(await new Response(roundTrip(stream, { transfer: [stream] })).text(), "hello");
 }, { skip: runtime === "bun" && "Bun cannot transfer streams" });
+
+test("a region reaches memory that it or another has grown", () => {
+  const buffer = new SharedArrayBuffer(64, { maxByteLength: 1_000_000 });
+  const [writer, reader] = [new Region(buffer), new Region(buffer)];
+  for (const end of [72, 300_000, 1_000_000]) {
+    writer.reach(end);
+    writer.floats[end / 8 - 1] = end;
+    const grown = buffer.byteLength;
+    reader.reach(end);
+    assert.deepEqual([reader.floats[end / 8 - 1], buffer.byteLength], [end, grown]);
+  }
+});

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import vm from "node:vm";
+import { tuning } from "../../src/base/tuning.ts";
 import { decode } from "../../src/codec/decode.ts";
 import { encode, encodeArguments } from "../../src/codec/encode.ts";
 import {
@@ -11,7 +12,7 @@ import {
   MAY_ATTACH_LENGTH,
   NUMBERS,
 } from "../../src/codec/format.ts";
-import { avoidBufferWrite, copyBytes, Region } from "../../src/codec/region.ts";
+import { copyBytes, Region } from "../../src/codec/region.ts";
 import { test } from "../support/test.js";
 import { assertArrives, deliver, patterned, roundTrip, store, WARM_REPEATS } from "./round_trip.js";
 
@@ -58,8 +59,9 @@ function assertStringsArrive() {
 
 test("strings of every width arrive on both sides of each size threshold", () => {
   assertStringsArrive();
-  avoidBufferWrite();
+  tuning.usesBufferWrite = !tuning.usesBufferWrite;
   assertStringsArrive();
+  tuning.usesBufferWrite = !tuning.usesBufferWrite;
 });
 
 test("a string too long for a one-word head arrives", () => {

@@ -26,7 +26,7 @@ const THRESHOLDS = [
   ["a slot", BODY_BYTES, ["text", "bytes"]],
   ["a share of a chunk", 4096, ["text", "bytes"]],
   ["a chunk", 32 * 1024, ["text", "bytes"]],
-  ["an attached string on Bun", 64 * 1024, ["text"]],
+  ["an attached string on Bun, and a buffer in a result", 64 * 1024, ["text", "bytes"]],
   ["an attached string", MAY_ATTACH_LENGTH, ["text"]],
   ["an attached buffer", ATTACH_BYTES, ["bytes"]],
   ["an arena page", PAGE_BYTES, ["pieces"]],

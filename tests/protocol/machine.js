@@ -87,8 +87,8 @@ export function resetMachine() {
   for (const map of [cells, memories, buffers]) map.clear();
 }
 
-/** The same buffer in every replay: the pool's first, then one for each thread. */
-export function SharedArrayBuffer(size) {
+/** The same buffer in every replay: the pool's first, then one for each thread. It starts full-grown. */
+export function SharedArrayBuffer(least, { maxByteLength: size = least } = {}) {
   const name = machine.actor.nameMemory();
   const key = `${name} ${size}`;
   if (!buffers.has(key)) {
@@ -99,6 +99,7 @@ export function SharedArrayBuffer(size) {
       buffer,
       words: watchedView(name, size / 4),
       floats: watchedView(`${name}.floats`, size / 8),
+      reach() {},
       release() {},
     });
   }

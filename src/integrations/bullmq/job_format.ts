@@ -11,7 +11,7 @@
 
 import { Buffer } from "node:buffer";
 import { crc32 } from "node:zlib";
-import { decode } from "../../codec/decode.ts";
+import { decodePortable } from "../../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../../codec/encode.ts";
 import { Region } from "../../codec/region.ts";
 import { messageOf } from "../../base/errors.ts";
@@ -104,7 +104,7 @@ export function fromText(text: unknown, what: string): unknown {
   const bytes = Buffer.from(base64, "base64");
   const region = regionFor(bytes.length);
   region.bytes.set(bytes);
-  return decode(region, 0, bytes.length);
+  return decodePortable(region, bytes.length);
 }
 
 /** The `failedReason` for what a task threw. BullMQ keeps nothing of an error but text. */
