@@ -4,7 +4,14 @@ import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 import { copyBytes, Region } from "../codec/region.ts";
 import { Call, targetOf } from "./callable.ts";
 import type { Target } from "./target.ts";
-import { type Envelope, HAS_ENVELOPE, NO_ENVELOPE, openEnvelope, REPEATS } from "./task_flags.ts";
+import {
+  type Envelope,
+  HAS_ENVELOPE,
+  NO_ENVELOPE,
+  openEnvelope,
+  REPEATS,
+  TASK_FLAG_BITS,
+} from "./task_flags.ts";
 
 export const NO_SLOT = -1;
 
@@ -23,10 +30,8 @@ let scratch: Region | undefined;
 export class Payload {
   // V8 takes three times as long to make a subclass of one with field initializers or `#` members.
   declare readonly target: Target;
-  /** See task_flags.ts. */
-  declare flags: number;
-  /** The transport's number for the slot that holds it. Only the transport writes it. */
-  declare slot: number;
+  /** The slot above the flags. They share a field, since a million tasks may wait. */
+  declare private slotAndFlags: number;
   /** The size of the encoded arguments, without their attachments. */
   declare size: number;
   declare attachments: Attachments | undefined;
@@ -35,14 +40,32 @@ export class Payload {
 
   constructor(call: Call) {
     this.target = targetOf(call);
-    this.flags = this.size = this.offset = 0;
-    this.slot = NO_SLOT;
+    this.slotAndFlags = NO_SLOT << TASK_FLAG_BITS;
+    this.size = this.offset = 0;
     this.attachments = undefined;
     this.source = call.args;
   }
 
   get name(): string {
     return this.target.definition.name;
+  }
+
+  /** See task_flags.ts. */
+  get flags(): number {
+    return this.slotAndFlags & (1 << TASK_FLAG_BITS) - 1;
+  }
+
+  addFlag(flag: number): void {
+    this.slotAndFlags |= flag;
+  }
+
+  /** The transport's number for the slot that holds it. Only the transport writes it. */
+  get slot(): number {
+    return this.slotAndFlags >> TASK_FLAG_BITS;
+  }
+
+  set slot(slot: number) {
+    this.slotAndFlags = slot << TASK_FLAG_BITS | this.flags;
   }
 
   get isCaptured(): boolean {
@@ -82,7 +105,7 @@ export class Payload {
   ): Packet {
     try {
       const packet = encodeArguments([...args, context, timeout], this.name, transfer, portable);
-      this.flags |= HAS_ENVELOPE;
+      this.addFlag(HAS_ENVELOPE);
       return packet;
     } catch (error) {
       // If the context is at fault, this throws an error that names it and not an argument.

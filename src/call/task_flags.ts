@@ -10,6 +10,7 @@ export const TIMED = 4;
 export const HAS_ENVELOPE = 8;
 /** The task runs again and again, so it keeps its arguments. */
 export const REPEATS = 16;
+export const TASK_FLAG_BITS = 5;
 
 /** Settings that travel with a task's arguments. */
 export interface Envelope {

@@ -43,7 +43,7 @@ let lastMessage = 0;
 /** Walks one value at a time. */
 class Encoder {
   readonly writer = new Writer();
-  readonly #joiner = new TextJoiner(this.writer);
+  #joiner: TextJoiner | undefined = undefined;
   /** How many strings are still to be written one by one, before joining starts. */
   #loneStrings = 0;
   #portable = false;
@@ -72,16 +72,15 @@ class Encoder {
     if (isArguments) this.#arguments(value as unknown[]);
     else this.#value(value, 0);
     if (this.#postponed !== undefined) this.#writePostponed(this.#postponed);
-    this.#joiner.finish();
+    this.#joiner?.finish();
     return this.writer.finish(this.#cargo?.finish());
   }
 
   /** Lets go of the value. */
   clear(): void {
     this.writer.reset();
-    this.#joiner.clear();
     this.#objects.clear();
-    this.#cargo = this.#postponed = undefined;
+    this.#cargo = this.#joiner = this.#postponed = undefined;
     this.#shapeCount = this.#baseDepth = this.#openFields = 0;
   }
 
@@ -125,7 +124,9 @@ class Encoder {
     const { length } = value;
     if (length <= LONGEST_JOINED) {
       if (this.#loneStrings > 0) this.#loneStrings--;
-      else if (length > 2 && !this.#portable) return this.#joiner.add(value);
+      else if (length > 2 && !this.#portable) {
+        return (this.#joiner ??= new TextJoiner(this.writer)).add(value);
+      }
       return this.writer.string(value);
     }
     const isAttached = length >= this.#posted.characters ||
@@ -373,7 +374,7 @@ class Encoder {
       return true;
     } catch {
       this.writer.rewind(position);
-      this.#joiner.rewind(position);
+      this.#joiner?.rewind(position);
       this.#objects.rewind(objectCount);
       this.#shapeCount = shapeCount;
       // Shapes that were spelled out in the field must be spelled out again.

@@ -9,7 +9,7 @@ const PIECE_LENGTH = 2048;
 /** A longer string is worth a call of its own. */
 export const LONGEST_JOINED = 256;
 
-/** Collects the short strings of one message. */
+/** Collects the short strings of one message. Being new, it takes them without a write barrier. */
 export class TextJoiner {
   readonly #writer: Writer;
   /** The open piece, and how many more characters it takes. */
@@ -44,12 +44,6 @@ export class TextJoiner {
       for (const { text, position } of this.#closed) this.#write(text, position);
     }
     if (this.#position !== 0) this.#write(this.#text, this.#position);
-  }
-
-  clear(): void {
-    this.#text = "";
-    this.#room = this.#position = 0;
-    this.#closed = undefined;
   }
 
   #open(): void {

@@ -83,7 +83,7 @@ let listingsLeft = 200_000;
 export function keysUnlessPlain(array: unknown[]): string[] | undefined {
   const length = array.length;
   const isInspected = length >= tuning.inspectedLength && (listingsLeft -= length) < 0;
-  if (isInspected && hasNoHoles(array) && showsNoNames(array)) return undefined;
+  if (isInspected && looksDense(array) && showsNoNames(array)) return undefined;
   const keys = Object.keys(array);
   // Indexes come first among the keys, so the last key shows whether a name made up for a hole.
   const isPlain = keys.length === length &&
@@ -91,8 +91,9 @@ export function keysUnlessPlain(array: unknown[]): string[] | undefined {
   return isPlain ? undefined : keys;
 }
 
-function hasNoHoles(array: unknown[]): boolean {
-  for (let index = 0; index < array.length; index++) if (!(index in array)) return false;
+/** A hole that this misses is written as ABSENT, which is right, and costs as much as a value. */
+function looksDense(array: unknown[]): boolean {
+  for (let index = 0; index < array.length; index += 16) if (!(index in array)) return false;
   return true;
 }
 

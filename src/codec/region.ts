@@ -41,11 +41,11 @@ export class Region {
   }
 }
 
-export type Encoding = "utf8" | "utf16le";
+export type Encoding = "latin1" | "utf16le";
 
 let textEncoder: TextEncoder | undefined;
 
-/** Writes `text`, which takes exactly `size` bytes, at `offset`, a multiple of 4. */
+/** Writes `text`, which takes exactly `size` bytes, at `offset`, a multiple of 4. As "latin1", it is ASCII. */
 export function writeText(
   region: Region,
   offset: number,
@@ -54,7 +54,7 @@ export function writeText(
   encoding: Encoding,
 ): void {
   if (tuning.usesBufferWrite) region.text.write(text, offset, size, encoding);
-  else if (encoding === "utf8") {
+  else if (encoding === "latin1") {
     (textEncoder ??= new TextEncoder()).encodeInto(
       text,
       new Uint8Array(region.buffer, offset, size),

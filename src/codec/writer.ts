@@ -187,7 +187,7 @@ export class Writer {
     // V8 copies to shared memory several times slower from an odd address than from scratch.
     const isDirect = length >= format.MAY_ATTACH_LENGTH ||
       (length >= format.LONG_DATA_BYTES && bytes.byteOffset % 8 === 0);
-    if (isDirect && !copiesNow) return this.#insert(bytes, length, "utf8");
+    if (isDirect && !copiesNow) return this.#insert(bytes, length, "latin1");
     const offset = this.#claim(length);
     this.#scratch.bytes.set(bytes, offset);
   }
@@ -312,9 +312,9 @@ export class Writer {
 
   #longString(value: string): void {
     const length = value.length;
-    // ASCII is written as UTF-8, which is quick everywhere, and read as Latin-1, which is quicker.
+    // This is the quickest test for ASCII that all three runtimes have.
     if (Buffer.byteLength(value) === length) {
-      this.#text(format.LATIN1, length, value, length, "utf8");
+      this.#text(format.LATIN1, length, value, length, "latin1");
     } else this.#text(format.UTF16, length, value, length * 2, "utf16le");
   }
 

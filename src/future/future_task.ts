@@ -27,17 +27,19 @@ export function futureOf(job: Job): FutureTask {
 
 type Resolver = (value: unknown) => void;
 
-/** A plain promise, with the means to settle it. */
-class Deferred<T> {
+/** A plain promise that settles with a Future, and the means to settle both. */
+class Twin<T> {
   declare readonly promise: Promise<T>;
   declare resolve: Resolver;
   declare reject: Resolver;
+  declare readonly resolveFuture: Resolver;
 
-  constructor() {
+  constructor(resolveFuture: Resolver) {
     this.promise = new Promise((resolve, reject) => {
       this.resolve = resolve as Resolver;
       this.reject = reject;
     });
+    this.resolveFuture = resolveFuture;
   }
 }
 
@@ -67,10 +69,9 @@ const INSPECT = Symbol.for("nodejs.util.inspect.custom");
  */
 export class FutureTask<T = unknown> extends Promise<T> {
   readonly #job: Job;
-  #resolve: Resolver | undefined;
+  /** `then` is passed on to a twin, because on Bun a subclass's own takes twice as long. */
+  #resolve: Resolver | Twin<T> | undefined;
   #reject: Resolver | undefined;
-  /** What `then` is passed on to, because on Bun a subclass's own takes twice as long. */
-  #plain: Deferred<T> | undefined;
 
   static {
     jobOf = (future) => future.#job;
@@ -120,17 +121,19 @@ export class FutureTask<T = unknown> extends Promise<T> {
   static #settle(this: FutureTask): void {
     const job = this.#job;
     const { value, isRead } = job;
+    const resolve = this.#resolve!;
+    const twin = typeof resolve === "function" ? undefined : resolve;
     if (job.state === SUCCESS) {
-      this.#resolve!(value);
-      this.#plain?.resolve(value);
+      (twin?.resolveFuture ?? resolve as Resolver)(value);
+      twin?.resolve(value);
     } else {
       // The pool reports a failure that nobody reads, so the runtime must not.
       Promise.prototype.then.call(this, undefined, ignore);
       job.isRead = isRead;
       this.#reject!(value);
-      this.#plain?.reject(value);
+      twin?.reject(value);
     }
-    this.#resolve = this.#reject = this.#plain = undefined;
+    this.#resolve = this.#reject = undefined;
   }
 
   /** The name of the task's function. */
@@ -196,7 +199,8 @@ export class FutureTask<T = unknown> extends Promise<T> {
         : Promise.reject(job.value);
       return (settled as Promise<T>).then(onFulfilled, onRejected);
     }
-    return (this.#plain ??= new Deferred()).promise.then(onFulfilled, onRejected);
+    if (typeof this.#resolve === "function") this.#resolve = new Twin(this.#resolve);
+    return this.#resolve!.promise.then(onFulfilled, onRejected);
   }
 
   /**

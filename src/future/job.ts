@@ -86,6 +86,7 @@ const callerRuns = new WeakMap<Job, () => void>();
 
 /** One task, from its submission to its outcome. */
 export class Job extends Payload {
+  // Its methods are `private`, since one with `#` would add a word to each job.
   /** Belongs to the built-in queue that holds the job. */
   position = 0;
   /** The thread that it runs or ran on, once that is known. */
@@ -191,10 +192,10 @@ export class Job extends Payload {
   /** Takes on options that have been checked. */
   configure(options: SubmitOptions, reader?: StreamReader, series?: Series): void {
     const merged = this.#options = mergeOptions(this.#options, options, reader, series);
-    if (merged.timeout !== Infinity) this.flags |= TIMED;
-    if (merged.onProgress !== undefined) this.flags |= REPORTS_PROGRESS;
-    if (merged.reader !== undefined) this.flags |= STREAMS;
-    if (merged.series !== undefined) this.flags |= REPEATS;
+    if (merged.timeout !== Infinity) this.addFlag(TIMED);
+    if (merged.onProgress !== undefined) this.addFlag(REPORTS_PROGRESS);
+    if (merged.reader !== undefined) this.addFlag(STREAMS);
+    if (merged.series !== undefined) this.addFlag(REPEATS);
   }
 
   /** Copies the arguments, unless that is done. See `Payload.capture`. */
@@ -238,7 +239,7 @@ export class Job extends Payload {
   /** Has its thread say when it starts and ends. */
   measure(showsTimes: boolean): void {
     this.time();
-    this.flags |= TIMED;
+    this.addFlag(TIMED);
     if (showsTimes) this.#bits |= SHOWS_TIMES;
   }
 
@@ -251,21 +252,21 @@ export class Job extends Payload {
 
   /** Starts the limit of `queueTimeout`, which lasts until the function is called, and `leastMs` at least. */
   startWaiting(leastMs?: number): void {
-    if (this.#options.queueTimeout !== Infinity) this.#limitWait(leastMs);
+    if (this.#options.queueTimeout !== Infinity) this.limitWait(leastMs);
   }
 
-  #limitWait(leastMs: number | undefined): void {
+  private limitWait(leastMs: number | undefined): void {
     const timing = this.time();
     const least = leastMs === undefined ? -Infinity : timing.clock.now() + leastMs;
     const deadline = Math.max(timing.dueAt + this.#options.queueTimeout, least);
     if (deadline === timing.deadline) return;
-    timing.setLimit(timing.deadline = deadline, false, this.#catchUp(), () => this.expire());
+    timing.setLimit(timing.deadline = deadline, false, this.catchingUp(), () => this.expire());
   }
 
   /** Fails the job for its `queueTimeout`. False if it has started. */
   expire(): boolean {
     if (this.state !== PENDING || this.#owner?.holdBack(this) === false) return false;
-    return this.abort(this.#timeoutError("queue"));
+    return this.abort(this.timeoutError("queue"));
   }
 
   /** The function was called at that time. If it `isRunning` still, that starts the limit of `timeout`. */
@@ -274,13 +275,13 @@ export class Job extends Payload {
     const { timeout, series } = this.#options;
     timing.startedAt = at;
     if (!isRunning || timeout === Infinity) return timing.stopLimit();
-    timing.setLimit(at + timeout, true, this.#catchUp(), () => {
+    timing.setLimit(at + timeout, true, this.catchingUp(), () => {
       timing.hasOverrun = true;
-      if (series?.continuesOnError || !this.abort(this.#timeoutError("run"))) this.interruptRun();
+      if (series?.continuesOnError || !this.abort(this.timeoutError("run"))) this.interruptRun();
     });
   }
 
-  #catchUp(): () => void {
+  private catchingUp(): () => void {
     return () => this.#owner?.catchUp?.();
   }
 
@@ -295,7 +296,7 @@ export class Job extends Payload {
   /** Interrupts the present run, and leaves the outcome as it is. */
   interruptRun(): void {
     if (!this.isOnCaller) this.#owner?.interrupt?.(this);
-    else this.#afterwards(callerRuns.get(this)!);
+    else this.afterwards(callerRuns.get(this)!);
   }
 
   /** Passes a value to `onProgress`, unless the job is cancelled or timed out by then. */
@@ -303,9 +304,9 @@ export class Job extends Payload {
     const owner = this.#owner;
     const { onProgress } = this.#options;
     if (this.state !== PENDING) return;
-    this.#afterwards(() => {
+    this.afterwards(() => {
       if (this.state === CANCELLED || this.#timing?.hasOverrun && this.state === FAILED) return;
-      callHook(() => onProgress?.(value), (error) => this.#report(owner, error, false));
+      callHook(() => onProgress?.(value), (error) => this.report(owner, error, false));
     });
   }
 
@@ -318,14 +319,14 @@ export class Job extends Payload {
       // The timer cannot fire while this thread is busy, and the outcome must not depend on that.
       if (timing.hasOverrun || timing.runTime! > this.#options.timeout) {
         succeeded = false;
-        value = this.#timeoutError("run");
+        value = this.timeoutError("run");
       }
     }
     const { series } = this.#options;
-    if (this.state !== PENDING) this.#announce(0);
+    if (this.state !== PENDING) this.announce(0);
     else if (series !== undefined && (succeeded || series.continuesOnError)) {
       this.#owner!.repeat!(this, succeeded, value);
-    } else this.#settle(succeeded ? SUCCESS : FAILED, value, undefined, resultBytes);
+    } else this.settle(succeeded ? SUCCESS : FAILED, value, undefined, resultBytes);
   }
 
   /** Cancels the job. `reason` completes the sentence "Task … was cancelled: ". */
@@ -335,16 +336,16 @@ export class Job extends Payload {
   }
 
   cancelWith(error: CancellationError, interrupt: boolean): boolean {
-    return this.#settle(CANCELLED, error, interrupt, 0);
+    return this.settle(CANCELLED, error, interrupt, 0);
   }
 
   /** Fails the job from outside, and interrupts it if it is running. */
   abort(error: unknown): boolean {
-    return this.#settle(FAILED, error, true, 0);
+    return this.settle(FAILED, error, true, 0);
   }
 
   /** Every outcome comes through here, and the first wins. See `JobOwner.settled` for `interrupt`. */
-  #settle(
+  private settle(
     state: number,
     value: unknown,
     interrupt: boolean | undefined,
@@ -359,52 +360,52 @@ export class Job extends Payload {
     if (interrupt && this.isOnCaller) this.interruptRun();
     // A job that is cancelled and left to run must still stop at its timeout.
     if (interrupt !== false || !this.isHeld) this.#timing?.stopLimit();
-    this.#announce(resultBytes, state === FAILED, owner);
+    this.announce(resultBytes, state === FAILED, owner);
     return true;
   }
 
-  #announce(resultBytes: number, hasFailed = false, owner = this.#owner): void {
+  private announce(resultBytes: number, hasFailed = false, owner = this.#owner): void {
     const watchers = this.#watchers;
     this.#watchers = undefined;
     if (!this.isHeld) this.#owner = undefined;
-    if (watchers !== undefined || hasFailed) this.#tell(watchers, resultBytes, hasFailed, owner);
+    if (watchers !== undefined || hasFailed) this.tell(watchers, resultBytes, hasFailed, owner);
   }
 
-  #tell(
+  private tell(
     watchers: JobWatcher | Set<JobWatcher> | undefined,
     resultBytes: number,
     hasFailed: boolean,
     owner: JobOwner | undefined,
   ): void {
-    this.#afterwards(() => {
+    this.afterwards(() => {
       if (!(watchers instanceof Set)) watchers?.jobSettled(this, resultBytes);
       else for (const watcher of watchers) watcher.jobSettled(this, resultBytes);
-      if (hasFailed) this.#makeFailureKnown(owner);
+      if (hasFailed) this.makeFailureKnown(owner);
     }, owner);
   }
 
-  #afterwards(effect: () => void, owner = this.#owner): void {
+  private afterwards(effect: () => void, owner = this.#owner): void {
     if (owner?.afterwards === undefined) effect();
     else owner.afterwards(effect);
   }
 
-  #makeFailureKnown(owner: JobOwner | undefined): void {
+  private makeFailureKnown(owner: JobOwner | undefined): void {
     const future = this.future;
-    if ((this.#bits & UNATTENDED) !== 0) return this.#report(owner, this.#value, !this.isRead);
+    if ((this.#bits & UNATTENDED) !== 0) return this.report(owner, this.#value, !this.isRead);
     if (future === undefined || this.isRead) return;
     // The job is held until the report, so it must let go of the Future whose collection is awaited,
     // and of the caller's closures, which may hold that too.
     this.#future = new WeakRef(future);
     this.#options = { ...DEFAULT_OPTIONS, priority: this.#options.priority };
-    watchUnreadFailure(future, () => this.isRead || this.#report(owner, this.#value, true));
+    watchUnreadFailure(future, () => this.isRead || this.report(owner, this.#value, true));
   }
 
-  #report(owner: JobOwner | undefined, error: unknown, isUnread: boolean): void {
+  private report(owner: JobOwner | undefined, error: unknown, isUnread: boolean): void {
     if (owner !== undefined) owner.report(error, this, isUnread);
     else reportTo(logFailure, error, { threadName: this.threadName, task: this }, isUnread);
   }
 
-  #timeoutError(phase: "queue" | "run"): TimeoutError {
+  private timeoutError(phase: "queue" | "run"): TimeoutError {
     const { timeout, queueTimeout } = this.#options;
     const message = phase === "run"
       ? `Task "${this.name}" ran for longer than its timeout of ${timeout} ms`

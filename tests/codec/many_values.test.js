@@ -49,10 +49,12 @@ test("a field that an error drops takes its joined strings with it, and no other
   }
 });
 
-test("long arrays keep their names after so many that they are inspected and not listed", () => {
+test("long arrays keep their holes and names after so many that they are inspected and not listed", () => {
   for (let round = 0; round < 3; round++) {
     const array = list(150_000, Number);
     assert.deepEqual(Object.keys(roundTrip(array)).at(-1), "149999");
+    delete array[1001];
+    assertArrives(array);
     assert.equal(roundTrip(Object.assign(array, { name: "extra" })).name, "extra");
   }
 });
