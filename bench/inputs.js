@@ -7,14 +7,18 @@ const ACCENTED = ["Zoë Müller", "José Peña", "Søren Ørsted", "Мария �
 
 export const list = (length, item) => Array.from({ length }, (_, i) => item(i));
 
+/** A source of choices that follow from `seed`. */
+export function choices(seed) {
+  function below(limit) {
+    seed = Math.imul(seed, 1664525) + 1013904223 >>> 0;
+    return Math.floor(seed / 2 ** 32 * limit);
+  }
+  return { below, pick: (values) => values[below(values.length)] };
+}
+
 /** Makes a function of a seed from a function of a source of choices. */
 const seeded = (make) => (seed) => {
-  let state = Math.imul(seed + 1, 0x9e3779b1);
-  function below(limit) {
-    state = Math.imul(state, 1664525) + 1013904223 | 0;
-    return Math.floor((state >>> 0) / 2 ** 32 * limit);
-  }
-  const pick = (choices) => choices[below(choices.length)];
+  const { below, pick } = choices(Math.imul(seed + 1, 0x9e3779b1));
   const word = (least = 2) => list(least + below(3), () => pick(SYLLABLES)).join("");
   const words = (count) => list(count, () => word(1)).join(" ");
   return JSON.parse(JSON.stringify(make({ below, pick, word, words })));

@@ -1,23 +1,18 @@
 // Writes what the programs read. Each input follows from its seed alone.
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { choices, list } from "../inputs.js";
 
 export const CATEGORIES = 100;
 
 const WORDS = `amber basket cedar drawer engine fabric garden harbor island jacket kettle lantern
   meadow needle orchard pillow quartz ribbon saddle timber velvet walnut yarn zinc`.split(/\s+/);
 
-const list = (length, item) => Array.from({ length }, (_, i) => item(i));
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
-function choices(seed) {
-  function below(limit) {
-    seed = Math.imul(seed, 1664525) + 1013904223 >>> 0;
-    return Math.floor(seed / 2 ** 32 * limit);
-  }
-  const pick = (values) => values[below(values.length)];
-  const words = (count) => list(count, () => pick(WORDS)).join(" ");
-  return { below, pick, words };
+function wordChoices(seed) {
+  const { below, pick } = choices(seed);
+  return { below, pick, words: (count) => list(count, () => pick(WORDS)).join(" ") };
 }
 
 function declarations({ below, words }, index) {
@@ -55,7 +50,7 @@ ${fields.map((field) => `    score += (item?.${field} ?? 0) * ${below(100)};`).j
 
 /** 300 TypeScript modules of 1 to 8 KB. */
 export function writeSources(folder) {
-  const random = choices(1);
+  const random = wordChoices(1);
   mkdirSync(folder);
   for (let i = 0; i < 300; i++) {
     const imports = `import { type Client, describe } from "./module${random.below(300)}.ts";\n`;
@@ -66,7 +61,7 @@ export function writeSources(folder) {
 
 /** JSON: categories of 10 to 40 products. */
 export function writeCatalog(file) {
-  const { below, pick, words } = choices(2);
+  const { below, pick, words } = wordChoices(2);
   const product = () => ({
     id: below(1e6),
     name: capital(words(3)),
@@ -85,7 +80,7 @@ export function writeCatalog(file) {
 
 /** 40 MB of CSV: sales of 576 products. */
 export function writeSales(file) {
-  const { below, pick, words } = choices(3);
+  const { below, pick, words } = wordChoices(3);
   const dates = list(365, (day) => new Date(Date.UTC(2025, 0, 1 + day)).toISOString().slice(0, 10));
   const statuses = ["paid", "paid", "paid", "paid", "refunded"];
   let order = 1_000_000;

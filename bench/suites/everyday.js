@@ -6,7 +6,7 @@ import { sampleBytes } from "../jobs.js";
 import { check, openPool, sameJson, sleep } from "../rounds.js";
 import { bytes, cpuTime, steps } from "./core.js";
 
-export const defaults = { heats: 3, ms: 400 };
+export const defaults = { heats: 3, ms: 700 };
 
 const floor = (ratio) => ({ node: ratio, deno: ratio, bun: ratio });
 
@@ -91,7 +91,7 @@ async function cpuPerSteadyTask(_row, heat) {
     return (cpuTime() - before) / (ms * 2);
   }
   await pace(heat.ms * 2);
-  return { value: await pace(heat.ms * 2) };
+  return { value: await pace(heat.ms) };
 }
 
 async function residentMemory(_row, { contestant }) {

@@ -1,5 +1,7 @@
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
-import { ARENA_START_BYTE, PAGE_BYTES, PAGES } from "./layout.ts";
+import type { Region } from "../codec/region.ts";
+import { PAGE_BYTES, PAGES } from "./layout.ts";
+import { takeGrowingMemory } from "./memory.ts";
 
 /**
  * Hands out the pool's shared memory for arguments that do not fit a slot. A page is filled from
@@ -7,13 +9,14 @@ import { ARENA_START_BYTE, PAGE_BYTES, PAGES } from "./layout.ts";
  * of pages to itself. Only the pool calls it.
  */
 export class Arena {
+  readonly memory: Region = takeGrowingMemory(PAGES * PAGE_BYTES);
   readonly #blocks: number[] = new Array(PAGES).fill(0);
   /** How many bytes are handed out. */
   held = 0;
   #page = 0;
   #used = 0;
 
-  /** Gives a byte offset in pool memory, or -1 if there is no room. */
+  /** Gives a byte offset in `memory`, or -1 if there is no room. */
   allocate(size: number): number {
     if (size > LARGEST_BLOCK_BYTES) return -1;
     if (this.#used + size > PAGE_BYTES) {
@@ -22,14 +25,15 @@ export class Arena {
       this.#page = free;
       this.#used = 0;
     }
-    const offset = ARENA_START_BYTE + this.#page * PAGE_BYTES + this.#used;
+    const offset = this.#page * PAGE_BYTES + this.#used;
     this.#used += size;
     this.#count(this.#page, size, 1);
+    this.memory.reach(offset + size);
     return offset;
   }
 
   free(offset: number, size: number): void {
-    this.#count(Math.floor((offset - ARENA_START_BYTE) / PAGE_BYTES), size, -1);
+    this.#count(Math.floor(offset / PAGE_BYTES), size, -1);
   }
 
   #count(page: number, size: number, change: number): void {

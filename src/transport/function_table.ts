@@ -5,7 +5,7 @@
 import { Buffer } from "node:buffer";
 import type { Definition, Target } from "../call/target.ts";
 import type { Region } from "../codec/region.ts";
-import { ARENA_START_BYTE, FUNCTIONS_START_BYTE } from "./layout.ts";
+import { FUNCTIONS_START_BYTE, POOL_BYTES } from "./layout.ts";
 
 export const NOT_IN_TABLE = 0;
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
@@ -35,7 +35,7 @@ export class FunctionTable {
     const id = this.#nextId;
     const length = Buffer.byteLength(key);
     const start = (FIRST_WORD + id + 1) * WORD_BYTES;
-    if (start + length > ARENA_START_BYTE) return NOT_IN_TABLE;
+    if (start + length > POOL_BYTES) return NOT_IN_TABLE;
     this.#memory.words[FIRST_WORD + id] = length;
     Buffer.from(this.#memory.buffer, start, length).write(key);
     this.#nextId += 1 + Math.ceil(length / WORD_BYTES);

@@ -1,10 +1,11 @@
 // The shared memory, stated once for both sides. Names without a unit are indexes of 32-bit words.
 //
-//   pool memory:    control words | ring of slots | table of functions | arena of arguments
-//   thread memory:  control words | the thread's own slots | outbox
+//   pool memory:    control words | ring of slots | table of functions
+//   thread memory:  control words | the thread's own slots
 //
-// The system commits a page of either only when it is first touched. The last part of each may not
-// exist until it is needed, so it is used only after `Region.reach`.
+// The pool's arena of arguments and each thread's outbox are buffers of their own. They may start
+// empty, so they are used only after `Region.reach`. The system commits a page of any of these only
+// when it is first touched.
 
 import { REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
@@ -23,9 +24,9 @@ export const STATE = 1;
 /** The function's id, above the flags. */
 export const CALL = 2;
 export const ARGUMENT_BYTES = 3;
-/** A byte offset in pool memory, or one of the two values below. */
+/** A byte offset in the arena, or one of the two values below. */
 export const ARGUMENTS_AT = 4;
-export const IN_SLOT = 0;
+export const IN_SLOT = -2;
 export const IN_ANSWER = -1;
 /** How far a stream may run. */
 export const CREDIT = 5;
@@ -70,10 +71,9 @@ export const RING = IDLE + IDLE_WORDS;
 export const RING_BITS = 11;
 export const RING_SLOTS = 1 << RING_BITS;
 export const FUNCTIONS_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;
-export const ARENA_START_BYTE = FUNCTIONS_START_BYTE + 1024 * 1024;
+export const POOL_BYTES = FUNCTIONS_START_BYTE + 1024 * 1024;
 export const PAGE_BYTES = 264 * 1024;
 export const PAGES = 128;
-export const ARENA_BYTES = PAGES * PAGE_BYTES;
 
 // Thread memory.
 /** Whether the thread sleeps: see parker.ts. Both sides write it. */
@@ -105,7 +105,7 @@ export const KIB_READ = BYTES_READ + 2;
 const OWN_SLOTS = BYTES_READ + APART;
 export const OUTBOX_BYTES = 2 * LARGEST_BLOCK_BYTES;
 
-export function outboxStartByte(ownSlots: number): number {
+export function threadBytes(ownSlots: number): number {
   return (OWN_SLOTS + ownSlots * SLOT_WORDS) * WORD_BYTES;
 }
 

@@ -5,25 +5,25 @@
 import { tuning } from "../base/tuning.ts";
 import { Region } from "../codec/region.ts";
 
-const MOST_SPARE = 16;
+const MOST_SPARE = 32;
 const spare: WeakRef<SharedArrayBuffer>[] = [];
 
-/** Gives shared memory of `bytes`, whose first `zeroedBytes` are 0, and which can `reach` that much `more`. */
-export function takeMemory(bytes: number, more: number, zeroedBytes: number): Region {
-  const maxByteLength = bytes + more;
-  for (let index = spare.length - 1; index >= 0; index--) {
-    const buffer = spare[index].deref();
-    if (buffer?.maxByteLength !== maxByteLength) continue;
-    spare.splice(index, 1);
-    const region = new Region(buffer);
-    region.bytes.fill(0, 0, zeroedBytes);
-    return region;
-  }
-  return new Region(
-    tuning.growsMemory
-      ? new SharedArrayBuffer(bytes, { maxByteLength })
-      : new SharedArrayBuffer(maxByteLength),
-  );
+/** Gives shared memory of that size, whose first `zeroedBytes` are 0. */
+export function takeMemory(bytes: number, zeroedBytes: number): Region {
+  const used = takeSpare(bytes);
+  if (used !== undefined) new Uint8Array(used).fill(0, 0, zeroedBytes);
+  return new Region(used ?? new SharedArrayBuffer(bytes));
+}
+
+/** Gives shared memory that can `reach` that size. It is not for atomics: Bun is slow to compile those. */
+export function takeGrowingMemory(bytes: number): Region {
+  if (!tuning.growsMemory) return takeMemory(bytes, 0);
+  return new Region(takeSpare(bytes) ?? new SharedArrayBuffer(0, { maxByteLength: bytes }));
+}
+
+function takeSpare(bytes: number): SharedArrayBuffer | undefined {
+  const index = spare.findLastIndex((held) => held.deref()?.maxByteLength === bytes);
+  return index < 0 ? undefined : spare.splice(index, 1)[0].deref();
 }
 
 /** Takes back memory that no thread will touch again. */

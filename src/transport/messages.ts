@@ -25,7 +25,9 @@ export interface ThreadStart extends ThreadSettings {
   /** Marks the slots that the thread claims. No other has it until this one has ended. */
   readonly id: number;
   readonly poolMemory: SharedArrayBuffer;
+  readonly arenaMemory: SharedArrayBuffer;
   readonly threadMemory: SharedArrayBuffer;
+  readonly outboxMemory: SharedArrayBuffer;
   /** The `clockOrigin` of the pool's thread. */
   readonly clockOrigin: number;
 }

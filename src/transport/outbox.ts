@@ -64,11 +64,6 @@ export interface Subject {
   readonly ticket: number;
 }
 
-/** The outbox is the last part of a thread's memory. */
-function startOf({ buffer }: Region): number {
-  return buffer.maxByteLength - OUTBOX_BYTES;
-}
-
 /** Where a count of bytes falls in the outbox. Counts wrap at 32 bits, a multiple of its size. */
 function offsetAt(count: number): number {
   return count & (OUTBOX_BYTES - 1);
@@ -88,7 +83,8 @@ export function bufferOf(packet: Packet): ArrayBuffer {
 /** The thread's end. */
 export class OutboxWriter {
   readonly #memory: Region;
-  readonly #start: number;
+  /** The thread's control words. */
+  readonly #control: Int32Array;
   readonly #channel: Channel;
   #records = 0;
   #sent = 0;
@@ -96,9 +92,9 @@ export class OutboxWriter {
   #kibSent = 0;
   #kibRead = 0;
 
-  constructor(memory: Region, channel: Channel) {
+  constructor(control: Int32Array, memory: Region, channel: Channel) {
     this.#memory = memory;
-    this.#start = startOf(memory);
+    this.#control = control;
     this.#channel = channel;
   }
 
@@ -120,8 +116,8 @@ export class OutboxWriter {
       const bytes = packet === undefined ? new ArrayBuffer(0) : bufferOf(packet);
       this.#channel.post([kind, slot, ticket, kib, detail, bytes], [bytes]);
     } else {
-      const next = this.#start + offsetAt(this.#sent);
-      const offset = skipped > 0 ? this.#start : next;
+      const next = offsetAt(this.#sent);
+      const offset = skipped > 0 ? 0 : next;
       this.#memory.reach(Math.max(next + 8, offset + length));
       const { words, floats } = this.#memory;
       if (skipped > 0) words[(next >>> 2) + KIND] = WRAP;
@@ -134,26 +130,25 @@ export class OutboxWriter {
       words[header + KIB] = kib;
       floats[header + DETAIL >>> 1] = detail;
       packet?.copyTo(this.#memory, offset + HEADER_BYTES);
-      Atomics.store(words, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
+      Atomics.store(this.#control, BYTES_SENT, this.#sent = this.#sent + skipped + length | 0);
     }
     this.#kibSent = this.#kibSent + kib | 0;
-    Atomics.store(this.#memory.words, RECORDS_SENT, this.#records = this.#records + 1 | 0);
+    Atomics.store(this.#control, RECORDS_SENT, this.#records = this.#records + 1 | 0);
   }
 
   /** Whether the pool has more than that many KiB of values still to read. */
   isFull(mostKib: number): boolean {
     if ((this.#kibSent - this.#kibRead | 0) <= mostKib) return false;
-    this.#kibRead = Atomics.load(this.#memory.words, KIB_READ);
+    this.#kibRead = Atomics.load(this.#control, KIB_READ);
     return (this.#kibSent - this.#kibRead | 0) > mostKib;
   }
 
   /** Waits a moment if the pool is behind by either measure, and returns whether it had to. */
   waitForReader(mostRecords: number, mostKib: number): boolean {
-    const { words } = this.#memory;
-    const read = Atomics.load(words, RECORDS_READ);
+    const read = Atomics.load(this.#control, RECORDS_READ);
     if ((this.#records - read | 0) <= mostRecords && !this.isFull(mostKib)) return false;
     // Nobody notifies: this is rare, and a reader that is so far behind has plenty to do meanwhile.
-    Atomics.wait(words, RECORDS_READ, read, 1);
+    Atomics.wait(this.#control, RECORDS_READ, read, 1);
     return true;
   }
 
@@ -168,7 +163,7 @@ export class OutboxWriter {
 
   #hasRoom(length: number): boolean {
     if ((this.#sent - this.#read | 0) + length <= OUTBOX_BYTES) return true;
-    this.#read = Atomics.load(this.#memory.words, BYTES_READ);
+    this.#read = Atomics.load(this.#control, BYTES_READ);
     return (this.#sent - this.#read | 0) + length <= OUTBOX_BYTES;
   }
 }
@@ -216,24 +211,25 @@ export class OutboxReader {
   detail = 0;
   /** How many of the records that `count` last found are left. */
   unread = 0;
-  readonly #memory: Region;
-  readonly #start: number;
+  readonly memory: Region;
+  /** The thread's control words. */
+  readonly #control: Int32Array;
   readonly #channel: Channel;
   #records = 0;
   #read = 0;
   #sent = 0;
   #kibRead = 0;
 
-  constructor(memory: Region, channel: Channel) {
-    this.#memory = memory;
-    this.#start = startOf(memory);
+  constructor(control: Int32Array, memory: Region, channel: Channel) {
+    this.memory = memory;
+    this.#control = control;
     this.#channel = channel;
   }
 
   /** How many records wait. */
   count(): number {
-    this.unread = Atomics.load(this.#memory.words, RECORDS_SENT) - this.#records | 0;
-    if (this.unread > 0) this.#sent = Atomics.load(this.#memory.words, BYTES_SENT);
+    this.unread = Atomics.load(this.#control, RECORDS_SENT) - this.#records | 0;
+    if (this.unread > 0) this.#sent = Atomics.load(this.#control, BYTES_SENT);
     return this.unread;
   }
 
@@ -246,30 +242,29 @@ export class OutboxReader {
       this.#read = this.#read + bytesToEnd(this.#read) | 0;
     }
     const isPosted = this.#read === this.#sent || this.#peek(NUMBER) !== number;
-    const value = isPosted ? this.#receive() : this.#readAt(this.#start + offsetAt(this.#read));
+    const value = isPosted ? this.#receive() : this.#readAt(offsetAt(this.#read));
     this.#kibRead = this.#kibRead + this.kib | 0;
     return value;
   }
 
   /** Gives the thread back the room of the records that have been read. True if it may have waited for that. */
   release(): boolean {
-    const { words } = this.#memory;
-    Atomics.store(words, BYTES_READ, this.#read);
-    Atomics.store(words, RECORDS_READ, this.#records);
-    return Atomics.exchange(words, KIB_READ, this.#kibRead) !== this.#kibRead;
+    Atomics.store(this.#control, BYTES_READ, this.#read);
+    Atomics.store(this.#control, RECORDS_READ, this.#records);
+    return Atomics.exchange(this.#control, KIB_READ, this.#kibRead) !== this.#kibRead;
   }
 
   /** A word of the next header in the buffer. */
   #peek(word: number): number {
-    const offset = this.#start + offsetAt(this.#read) + word * 4;
-    this.#memory.reach(offset + 4);
-    return this.#memory.words[offset >>> 2];
+    const offset = offsetAt(this.#read) + word * 4;
+    this.memory.reach(offset + 4);
+    return this.memory.words[offset >>> 2];
   }
 
   #readAt(offset: number): unknown {
     const size = this.#peek(SIZE);
-    this.#memory.reach(offset + HEADER_BYTES + size);
-    const { words, floats } = this.#memory;
+    this.memory.reach(offset + HEADER_BYTES + size);
+    const { words, floats } = this.memory;
     const header = offset >>> 2;
     const kind = words[header + KIND];
     this.kind = kind & ~ATTACHED;
@@ -279,7 +274,7 @@ export class OutboxReader {
     this.detail = floats[header + DETAIL >>> 1];
     this.#read = this.#read + HEADER_BYTES + size | 0;
     const attached = (kind & ATTACHED) === 0 ? undefined : receiveOrMark<unknown[]>(this.#channel);
-    return this.#decode(this.#memory, offset + HEADER_BYTES, size, attached);
+    return this.#decode(this.memory, offset + HEADER_BYTES, size, attached);
   }
 
   #receive(): unknown {

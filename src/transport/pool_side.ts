@@ -4,18 +4,16 @@ import type { Region } from "../codec/region.ts";
 import type { Thread } from "../thread/thread.ts";
 import { Arena } from "./arena.ts";
 import {
-  ARENA_BYTES,
-  ARENA_START_BYTE,
   ASKS,
   FUNCTIONS_START_BYTE,
-  IN_SLOT,
   OUTBOX_BYTES,
-  outboxStartByte,
+  POOL_BYTES,
   RING_SLOTS,
   STATE,
   THREAD_IDS,
+  threadBytes,
 } from "./layout.ts";
-import { returnMemory, takeMemory } from "./memory.ts";
+import { returnMemory, takeGrowingMemory, takeMemory } from "./memory.ts";
 import type { ThreadSettings, ThreadStart } from "./messages.ts";
 import type { PoolSlot } from "./pool_slot.ts";
 import { Ring } from "./ring.ts";
@@ -40,7 +38,7 @@ export interface SlotEvents<Task> {
 
 /** Which task is in which slot, and on which thread. sender.ts fills slots, and receiver.ts empties them. */
 export class PoolSide<Task extends Payload> {
-  readonly memory: Region = takeMemory(ARENA_START_BYTE, ARENA_BYTES, FUNCTIONS_START_BYTE);
+  readonly memory: Region = takeMemory(POOL_BYTES, FUNCTIONS_START_BYTE);
   readonly ring: Ring<Task> = new Ring(this.memory);
   readonly arena: Arena = new Arena();
   readonly waker: Waker = new Waker(this.memory);
@@ -67,16 +65,19 @@ export class PoolSide<Task extends Payload> {
   connect(settings: ThreadSettings, start: (data: ThreadStart) => Thread): ThreadLink<Task> {
     const free = this.links.indexOf(undefined);
     const id = free < 0 ? this.links.length : free;
-    const bytes = outboxStartByte(settings.concurrency);
-    const memory = takeMemory(bytes, OUTBOX_BYTES, bytes);
+    const bytes = threadBytes(settings.concurrency);
+    const memory = takeMemory(bytes, bytes);
+    const outbox = takeGrowingMemory(OUTBOX_BYTES);
     const thread = start({
       ...settings,
       id,
       poolMemory: this.memory.buffer as SharedArrayBuffer,
+      arenaMemory: this.arena.memory.buffer as SharedArrayBuffer,
       threadMemory: memory.buffer as SharedArrayBuffer,
+      outboxMemory: outbox.buffer as SharedArrayBuffer,
       clockOrigin: clockOrigin(),
     });
-    const link = this.links[id] = new ThreadLink(id, memory, thread);
+    const link = this.links[id] = new ThreadLink(id, memory, outbox, thread);
     Atomics.store(this.memory.words, THREAD_IDS, this.links.length);
     return link;
   }
@@ -92,13 +93,16 @@ export class PoolSide<Task extends Payload> {
     for (const slot of link.abandoned) this.free(slot);
     this.links[link.id] = undefined;
     returnMemory(link.memory);
+    returnMemory(link.outbox.memory);
   }
 
   /** Lets go of the pool's memory. No task is in a slot, though abandoned threads may live. */
   close(): void {
-    if (this.links.every((link) => link === undefined)) returnMemory(this.memory);
     this.ring.clear();
-    this.memory.release();
+    for (const memory of [this.memory, this.arena.memory]) {
+      if (this.links.every((link) => link === undefined)) returnMemory(memory);
+      memory.release();
+    }
   }
 
   /** Records that a slot which has been filled holds `task`: in the ring, or as a thread's own. */
@@ -213,7 +217,7 @@ export class PoolSide<Task extends Payload> {
 
   /** Lets an empty slot, and its arguments' memory, be used again. */
   free(slot: PoolSlot<Task>): void {
-    if (slot.at > IN_SLOT) this.arena.free(slot.at, slot.argumentBytes);
+    if (slot.at >= 0) this.arena.free(slot.at, slot.argumentBytes);
     slot.isHeld = false;
   }
 

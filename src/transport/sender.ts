@@ -111,9 +111,7 @@ export class Sender<Task extends Sendable> {
   #allocate(size: number): number {
     if (size <= BODY_BYTES) return IN_SLOT;
     const offset = this.#side.arena.allocate(size);
-    if (offset < 0) return IN_ANSWER;
-    this.#side.memory.reach(offset + size);
-    return offset;
+    return offset < 0 ? IN_ANSWER : offset;
   }
 
   #fill(
@@ -126,7 +124,7 @@ export class Sender<Task extends Sendable> {
   ): void {
     const { words, base } = slot;
     if (at === IN_SLOT) task.moveTo(slot.region, slot.body, packet);
-    else if (at !== IN_ANSWER) task.moveTo(this.#side.memory, at, packet);
+    else if (at !== IN_ANSWER) task.moveTo(this.#side.arena.memory, at, packet);
     else if (packet !== undefined) task.keep(packet);
     const functionId = this.#functions.idOf(task.target);
     let flags = task.flags;

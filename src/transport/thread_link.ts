@@ -36,13 +36,13 @@ export class ThreadLink<Task = unknown> {
   #updates = 0;
   #posted = 0;
 
-  constructor(id: number, memory: Region, thread: Thread) {
+  constructor(id: number, memory: Region, outbox: Region, thread: Thread) {
     this.id = id;
     this.thread = thread;
     this.name = thread.name;
     this.memory = memory;
     this.parker = new Parker(memory.words);
-    this.outbox = new OutboxReader(memory, thread);
+    this.outbox = new OutboxReader(memory.words, outbox, thread);
   }
 
   get updatesSeen(): number {

@@ -44,6 +44,7 @@ export class ThreadSide {
   readonly inbox: Inbox;
   readonly #id: number;
   readonly #pool: Region;
+  readonly #arena: Region;
   readonly #own: Region;
   readonly #channel: Channel & { wakePool(): void };
   readonly #parker: Parker;
@@ -62,9 +63,10 @@ export class ThreadSide {
     const own = this.#own = new Region(start.threadMemory);
     this.#id = start.id;
     this.#pool = new Region(start.poolMemory);
+    this.#arena = new Region(start.arenaMemory);
     this.#channel = channel;
     this.#parker = new Parker(own.words);
-    this.#outbox = new OutboxWriter(own, channel);
+    this.#outbox = new OutboxWriter(own.words, new Region(start.outboxMemory), channel);
     this.#buffers = new KeptBuffers(clock, () => this.claimer.ringHasBacklog);
     this.inbox = new Inbox(own, channel, this.#buffers, (number, error) => {
       this.notify(UNREADABLE, error, number);
@@ -165,8 +167,8 @@ export class ThreadSide {
     if (at === IN_ANSWER) {
       return decode(new Region(delivery!.bytes!), 0, size, attached) as unknown[];
     }
-    this.#pool.reach(at + size);
-    return decode(this.#pool, at, size, attached) as unknown[];
+    this.#arena.reach(at + size);
+    return decode(this.#arena, at, size, attached) as unknown[];
   }
 
   /** Sends a record about a task. */

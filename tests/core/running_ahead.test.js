@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { ThreadPoolExecutor } from "../../mod.ts";
 import { Region } from "../../src/codec/region.ts";
-import { ARENA_START_BYTE, RING_SLOTS } from "../../src/transport/layout.ts";
+import { POOL_BYTES, RING_SLOTS } from "../../src/transport/layout.ts";
 import { Ring } from "../../src/transport/ring.ts";
 import { ID_MASK } from "../../src/transport/slot.ts";
 import { test } from "../support/test.js";
@@ -17,7 +17,7 @@ async function warmRig(options, Pool) {
 }
 
 test("a task that keeps its slot until its ticket comes round again is not offered twice", () => {
-  const ring = new Ring(new Region(new SharedArrayBuffer(ARENA_START_BYTE)));
+  const ring = new Ring(new Region(new SharedArrayBuffer(POOL_BYTES)));
   const slot = Object.assign(ring.vacancy(), { task: "long", isHeld: true });
   ring.offer(slot);
   ring.head = ring.tail = ID_MASK + 1;

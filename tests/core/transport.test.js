@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { callable } from "../../mod.ts";
 import { ATTACH_BYTES } from "../../src/codec/format.ts";
 import {
-  ARENA_START_BYTE,
   FUNCTIONS_START_BYTE,
   PAGE_BYTES,
   PAGES,
+  POOL_BYTES,
   RING_SLOTS,
 } from "../../src/transport/layout.ts";
 import { test } from "../support/test.js";
@@ -123,7 +123,7 @@ test("a large task keeps its callable while it is queued, or its thread is start
 
 test("functions still reach their thread, in order, when the table of functions is full", async () => {
   const rig = new Rig();
-  const padding = " ".repeat((ARENA_START_BYTE - FUNCTIONS_START_BYTE) / 4);
+  const padding = " ".repeat((POOL_BYTES - FUNCTIONS_START_BYTE) / 4);
   const names = [];
   for (const id of range(0, 7)) {
     const fn = new Function(`return function big${id}() { return "${padding}"; }`)();

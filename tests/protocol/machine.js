@@ -87,7 +87,7 @@ export function resetMachine() {
   for (const map of [cells, memories, buffers]) map.clear();
 }
 
-/** The same buffer in every replay: the pool's first, then one for each thread. It starts full-grown. */
+/** The same buffer in every replay: the pool's two, then two for each thread. It starts full-grown. */
 export function SharedArrayBuffer(least, { maxByteLength: size = least } = {}) {
   const name = machine.actor.nameMemory();
   const key = `${name} ${size}`;

@@ -119,7 +119,8 @@ export class PoolActor {
   }
 
   nameMemory() {
-    return this.memories++ === 0 ? "pool" : `thread ${this.memories - 2}`;
+    const count = this.memories++;
+    return ["pool", "arena"][count] ?? `${count % 2 ? "outbox" : "thread"} ${(count >> 1) - 1}`;
   }
 
   turn() {
