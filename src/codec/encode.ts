@@ -148,7 +148,9 @@ class Encoder {
     const prototype = Object.getPrototypeOf(object);
     if (prototype !== Object.prototype && this.#isMoreThanFields(object, prototype, depth)) return;
     if (depth > format.MAX_RECURSION) this.#postpone(format.OBJECT, object, depth);
-    else this.#record(object as Properties, depth);
+    else if (prototype === Object.prototype || prototype === null || isPlainClass(prototype)) {
+      this.#record(object as Properties, depth);
+    } else this.#contents(format.OBJECT, object, depth);
   }
 
   /** Writes the object, if so. */
@@ -168,6 +170,7 @@ class Encoder {
     this.#objects.rewind(this.#objects.count - 1);
   }
 
+  /** Its loop lists the keys of the prototypes too, so none of those may be a Proxy. */
   #record(record: Properties, depth: number): void {
     const keys = Object.keys(record);
     const shape = WrittenShape.find(keys);

@@ -36,8 +36,8 @@ export class ObjectNumbers {
       while (!this.#numbers!.has(object)) this.#listNext();
       return this.#numbers!.get(object)!;
     }
-    if (count > format.MAX_OBJECTS) throw tooMany();
     this.#count = count + 1;
+    if (count > format.MAX_OBJECTS) throw tooMany();
     return NEW_OBJECT;
   }
 

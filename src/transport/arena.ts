@@ -26,9 +26,9 @@ export class Arena {
       this.#used = 0;
     }
     const offset = this.#page * PAGE_BYTES + this.#used;
+    this.memory.reach(offset + size);
     this.#used += size;
     this.#count(this.#page, size, 1);
-    this.memory.reach(offset + size);
     return offset;
   }
 

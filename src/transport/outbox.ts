@@ -107,6 +107,10 @@ export class OutboxWriter {
     const length = HEADER_BYTES + size;
     const skipped = this.#wraps(length) ? bytesToEnd(this.#sent) : 0;
     const isPosted = length > LARGEST_BLOCK_BYTES || !this.#hasRoom(skipped + length);
+    const next = offsetAt(this.#sent);
+    const offset = skipped > 0 ? 0 : next;
+    // Before anything is posted, in case memory has run out.
+    if (!isPosted) this.#memory.reach(Math.max(next + 8, offset + length));
     // Attachments go first and alone: the runtime may refuse to post them, or to read them back.
     if (isPosted || attachments !== undefined) {
       this.#channel.post(attachments?.values ?? [], attachments?.transfer);
@@ -116,9 +120,6 @@ export class OutboxWriter {
       const bytes = packet === undefined ? new ArrayBuffer(0) : bufferOf(packet);
       this.#channel.post([kind, slot, ticket, kib, detail, bytes], [bytes]);
     } else {
-      const next = offsetAt(this.#sent);
-      const offset = skipped > 0 ? 0 : next;
-      this.#memory.reach(Math.max(next + 8, offset + length));
       const { words, floats } = this.#memory;
       if (skipped > 0) words[(next >>> 2) + KIND] = WRAP;
       const header = offset >>> 2;

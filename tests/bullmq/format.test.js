@@ -3,7 +3,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { Executors, registerErrorClass, taskModule } from "@threadpool/executor";
 import { bullmqProcessor } from "@threadpool/executor/bullmq";
+import { jobOf } from "../../src/future/future_task.ts";
 import { fromFailedReason, fromText, toText } from "../../src/integrations/bullmq/job_format.ts";
+import { toRequest } from "../../src/integrations/bullmq/job_request.ts";
 import { poolTest } from "../support/pools.js";
 import { test } from "../support/test.js";
 import { sampleError, sampleValue } from "./fixtures/version_1_values.js";
@@ -43,6 +45,19 @@ function assertIsSample(value) {
   assert(domException instanceof DOMException);
   assert.deepEqual([domException.name, domException.message], ["AbortError", "Stopped"]);
 }
+
+poolTest("a job that a pool has passed on is stored as if it had come directly", (own) => {
+  const pool = own(Executors.newSingleThreadExecutor());
+  const names = Array.from({ length: 70 }, (_, index) => `name ${index}`);
+  const args = [names, Object.fromEntries(names.map((name) => [name, 1])), 7n];
+  const moduleNames = new Map([[import.meta.resolve("./fixtures/jobs.js"), "jobs"]]);
+  pool.submit(modules.jobs.echo()).catch(() => {});
+  pool.submit(modules.jobs.echo(...args));
+  const [waiting] = pool.shutdownNow();
+  const text = toRequest(jobOf(waiting), moduleNames).data.args;
+  assert.deepEqual(fromText(text, "the arguments"), args);
+  assert.equal(text, dataOf("echo", ...args).args);
+});
 
 test("a stored job of version 1 still runs", async () => {
   const [value, second] = fromText(await process(stored.data), "the result");

@@ -49,6 +49,12 @@ test("a field that an error drops takes its joined strings with it, and no other
   }
 });
 
+test("a Proxy among an object's prototypes is not asked for its keys", () => {
+  const prototype = new Proxy({}, { ownKeys: () => assert.fail("It was asked") });
+  const value = Object.create(prototype, { own: { value: 1, enumerable: true } });
+  for (let repeat = 0; repeat < 3; repeat++) assertArrives(value, { own: 1 });
+});
+
 test("long arrays keep their holes and names after so many that they are inspected and not listed", () => {
   for (let round = 0; round < 3; round++) {
     const array = list(150_000, Number);

@@ -69,10 +69,15 @@ export function toRequest(
   };
 }
 
+/** Jobs whose copy was made here. A pool's copy is in a form that only its own process can read. */
+const portable = new WeakSet<Job>();
+
 function argumentText(job: Job): string {
+  const isFresh = !job.isCaptured;
   // The job keeps a copy, for the `callable` of a task that is cancelled before it starts.
   job.prepare(undefined, true);
-  if ((job.flags & HAS_ENVELOPE) === 0 && job.attachments === undefined) {
+  if (isFresh) portable.add(job);
+  if ((job.flags & HAS_ENVELOPE) === 0 && portable.has(job)) {
     return bytesToText(new Region(job.toBuffer(false)), 0, job.size);
   }
   // The copy holds more than the arguments, or was made by a pool that has passed the job on.
