@@ -1,4 +1,4 @@
-// The engines do not count shared memory towards their next collection, so a program that makes pool
+// V8 does not count shared memory towards its next collection, so a program that makes pool
 // after pool, or thread after thread, would pile it up. Memory that has served is used again, for as
 // long as it has not been collected.
 

@@ -14,7 +14,8 @@
 // the pool always looks at its word, and PARKS plays no part.
 //
 // A nap is a short wait that ends by itself, so the pool counts a napping thread as awake. That
-// spares it a system call per task when tasks are too small to be worth a second thread.
+// spares it a system call per task when tasks are too small to be worth a second thread. It ends
+// one nap early when it goes to sleep itself with a task unclaimed.
 
 import { PARKER, PARKS } from "./layout.ts";
 import { changeOf } from "./slot.ts";

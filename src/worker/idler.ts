@@ -22,7 +22,9 @@ const SHORT_WAITS_BEFORE_DOZING = 16;
  *
  * One that has a processor to itself spins. Any other would take the processor of a thread with work
  * to do, so it naps, and stands by for as long as the others keep a flood of tiny tasks moving.
- * The benchmark's "burst" row gains by that, and on Bun "threads-64" does several times over.
+ * The benchmark's "burst" row gains by that, and on Bun "threads-64" does several times over. It also
+ * naps once after a task that it was woken for promptly, since the caller is likely to be submitting
+ * more, and would pay for a wake-up with each ("transfer").
  *
  * Either then dozes if its waits have all been short of late, since that takes less to wake from than
  * parking. It halves "one-core-trip" on Node. Dozing through longer gaps would starve the I/O that
