@@ -20,7 +20,9 @@
  */
 
 export { type ErrorClass, registerErrorClass } from "./src/base/error_classes.ts";
+export { type Class, type ClassOptions, registerClass } from "./src/codec/registered_classes.ts";
 
+export { callback } from "./src/call/callback.ts";
 export { type Callable, callable, type Runnable, type Task } from "./src/call/callable.ts";
 export {
   CancellationError,
@@ -70,15 +72,23 @@ export type {
 export type { AbstractExecutorService } from "./src/service/abstract_executor_service.ts";
 export { ExecutorCompletionService } from "./src/service/executor_completion_service.ts";
 export type {
+  BroadcastOptions,
   Executor,
   ExecutorService,
   MapOptions,
   MapOutcome,
+  StatefulExecutorService,
   StreamOptions,
   TaskIterator,
   Yielded,
 } from "./src/service/executor_service.ts";
 export { Executors, type Unsized } from "./src/service/executors.ts";
+export type {
+  Key,
+  Keyed,
+  KeyedThreadPool,
+  KeyedThreadPoolOptions,
+} from "./src/service/keyed_thread_pool.ts";
 export type { RunState } from "./src/pool/lifecycle.ts";
 export type {
   FixedPoolOptions,

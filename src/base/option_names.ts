@@ -10,6 +10,7 @@ export const SUBMIT_OPTIONS: readonly string[] = [
 ];
 export const MAP_OPTIONS: readonly string[] = [...SUBMIT_OPTIONS, "ordered", "concurrency"];
 export const STREAM_OPTIONS: readonly string[] = [...SUBMIT_OPTIONS, "highWaterMark"];
+export const BROADCAST_OPTIONS: readonly string[] = ["keep", "signal", "timeout"];
 export const SCHEDULE_OPTIONS: readonly string[] = [
   ...SUBMIT_OPTIONS,
   "continueOnError",
@@ -35,6 +36,7 @@ export const POOL_OPTIONS: readonly string[] = [
   "threadSetup",
   "threadTeardown",
   "maxTasksPerThread",
+  "maxThreadMemory",
   "concurrencyPerThread",
   "allowSpareThread",
   "timing",
@@ -45,6 +47,10 @@ export const SCHEDULED_POOL_OPTIONS: readonly string[] = [
   "executeExistingDelayedTasksAfterShutdown",
   "continueExistingPeriodicTasksAfterShutdown",
 ];
+
+export const KEYED_POOL_OPTIONS: readonly string[] = POOL_OPTIONS.filter((name) =>
+  !["corePoolSize", "maximumPoolSize", "workQueue", "growth"].includes(name)
+);
 
 /** Those of any runtime's thread factory. */
 const THREAD_OPTIONS = [
@@ -64,6 +70,8 @@ const HOMES: readonly [names: readonly string[], owner: string, call: string][] 
   [SUBMIT_OPTIONS, "a task", "submit(task, { % })"],
   [MAP_OPTIONS, "map()", "map(items, toTask, { % })"],
   [STREAM_OPTIONS, "stream()", "stream(task, { % })"],
+  [["key"], "a keyed pool's task", "Executors.newKeyedThreadPool(4).submit(task, { % })"],
+  [BROADCAST_OPTIONS, "broadcast()", "broadcast(task, { % })"],
   [SCHEDULE_OPTIONS, "a periodic task", "scheduleAtFixedRate(task, delay, period, { % })"],
   [POOL_OPTIONS, "a new ThreadPoolExecutor", "new ThreadPoolExecutor({ % })"],
   [SCHEDULED_POOL_OPTIONS, "a new scheduled pool", "new ScheduledThreadPoolExecutor({ % })"],
@@ -90,6 +98,7 @@ const RENAMED: Readonly<Record<string, string>> = {
   concurrentTasksPerWorker: "concurrencyPerThread",
   teardown: "threadTeardown",
   abortListenerTimeout: "interruptGrace",
+  maxMemoryLimitBeforeRecycle: "maxThreadMemory",
   recordTiming: "timing",
   transferList: "transfer",
 };

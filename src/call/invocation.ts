@@ -1,15 +1,17 @@
+import type { CallbackAt } from "../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
+import { type Asker, CallbackStubs, type OnReply } from "./callback_stubs.ts";
 import { callTask, type TaskFunction, type TaskRun } from "./current_task.ts";
 import { weightOf } from "./stream_source.ts";
 import type { Definition } from "./target.ts";
-import { openEnvelope, REPORTS_PROGRESS } from "./task_flags.ts";
+import { CALLS_BACK, openEnvelope, REPORTS_PROGRESS } from "./task_flags.ts";
 import { explainFailure } from "./task_loader.ts";
 
 /**
  * One run of a task, from the call of its function to its encoded outcome. A pool's thread and the
  * caller differ only in where what it gives goes, and in how it hears of an interrupt.
  */
-export abstract class Invocation implements TaskRun {
+export abstract class Invocation implements TaskRun, Asker {
   abstract readonly threadName: string;
   abstract readonly sharesThread: boolean;
   abstract readonly flags: number;
@@ -18,10 +20,11 @@ export abstract class Invocation implements TaskRun {
   declare private readonly definition: Definition;
   declare private transferred: object[] | undefined;
   declare private streamed: number;
+  declare private stubs: CallbackStubs | undefined;
 
   constructor(definition: Definition) {
     this.definition = definition;
-    this.context = this.transferred = undefined;
+    this.context = this.transferred = this.stubs = undefined;
     this.streamed = 0;
   }
 
@@ -31,8 +34,9 @@ export abstract class Invocation implements TaskRun {
 
   abstract isInterrupted(): boolean;
   abstract onInterrupt(listener: () => void): void;
+  abstract callBack(call: Packet, onReply: OnReply): void;
   /** Gives the decoded arguments, just before the function is called. */
-  protected abstract begin(): unknown[];
+  protected abstract begin(callbackAt: CallbackAt | undefined): unknown[];
   /** Takes the outcome. If it throws, it has changed nothing, and is called again with that error. */
   protected abstract end(failed: boolean, outcome: Packet): void;
   /** Follows `end`. */
@@ -54,7 +58,8 @@ export abstract class Invocation implements TaskRun {
   call(fn: TaskFunction): void {
     let result: unknown;
     try {
-      const args = this.begin();
+      if ((this.flags & CALLS_BACK) !== 0) this.stubs = new CallbackStubs(this);
+      const args = this.begin(this.stubs?.at);
       const { context, timeout } = openEnvelope(args, this.flags);
       this.context = context;
       if (timeout === Infinity) result = callTask(this, fn, args);
@@ -81,6 +86,7 @@ export abstract class Invocation implements TaskRun {
     } catch (error) {
       return this.fail(error);
     }
+    this.stubs?.close();
     this.afterEnd();
   }
 
@@ -91,6 +97,7 @@ export abstract class Invocation implements TaskRun {
       // The error holds something that the runtime will not post.
       this.end(true, encodeThrown(refusal));
     }
+    this.stubs?.close();
     this.afterEnd();
   }
 

@@ -1,10 +1,18 @@
-import { decode } from "../codec/decode.ts";
-import { type Attachments, encode, encodeArguments, type Packet } from "../codec/encode.ts";
+import { type CallbackAt, decode } from "../codec/decode.ts";
+import {
+  type Attachments,
+  type CallbackKeeper,
+  encode,
+  encodeArguments,
+  type Packet,
+} from "../codec/encode.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 import { copyBytes, Region } from "../codec/region.ts";
 import { Call, targetOf } from "./callable.ts";
+import { type Callback, CallbackList } from "./callback.ts";
 import type { Target } from "./target.ts";
 import {
+  CALLS_BACK,
   type Envelope,
   HAS_ENVELOPE,
   NO_ENVELOPE,
@@ -22,12 +30,14 @@ const LARGEST_IN_CHUNK = CHUNK_BYTES / 8;
 let chunk: Region | undefined;
 let chunkUsed = CHUNK_BYTES;
 let scratch: Region | undefined;
+/** Few tasks have any, and a field would cost each of a million that wait. */
+const callbackLists = new WeakMap<Payload, CallbackList>();
 
 /**
  * A call on its way to a thread. Its arguments are the caller's own until `capture`, then bytes in
  * one place or another, and at last nothing.
  */
-export class Payload {
+export class Payload implements CallbackKeeper {
   // V8 takes three times as long to make a subclass of one with field initializers or `#` members.
   declare readonly target: Target;
   /** The slot above the flags. They share a field, since a million tasks may wait. */
@@ -76,6 +86,24 @@ export class Payload {
     return this.source !== undefined;
   }
 
+  get callbacks(): CallbackList | undefined {
+    return (this.flags & CALLS_BACK) === 0 ? undefined : callbackLists.get(this);
+  }
+
+  keepCallback(callback: object): number {
+    if (this.callbacks === undefined) callbackLists.set(this, new CallbackList());
+    this.addFlag(CALLS_BACK);
+    return this.callbacks!.add(callback as Callback);
+  }
+
+  /** Has the same arguments as `original`, which has kept them, with no further copy. */
+  protected share(original: Payload): void {
+    ({ size: this.size, attachments: this.attachments } = original);
+    ({ source: this.source, offset: this.offset } = original);
+    this.addFlag(original.flags | REPEATS);
+    if (original.callbacks !== undefined) callbackLists.set(this, original.callbacks);
+  }
+
   /** Whether posting the arguments gives them away, so that they could not be sent a second time. */
   get movesMemory(): boolean {
     return (this.flags & REPEATS) === 0 &&
@@ -89,7 +117,7 @@ export class Payload {
   capture(envelope: Envelope, transfer?: readonly object[], portable?: boolean): Packet {
     const args = this.source as readonly unknown[];
     const packet = envelope === NO_ENVELOPE
-      ? encodeArguments(args, this.name, transfer, portable)
+      ? encodeArguments(args, this.name, transfer, portable, this)
       : this.encodeWith(envelope, args, transfer, portable);
     this.source = undefined;
     this.size = packet.size;
@@ -104,7 +132,8 @@ export class Payload {
     portable: boolean | undefined,
   ): Packet {
     try {
-      const packet = encodeArguments([...args, context, timeout], this.name, transfer, portable);
+      const all = [...args, context, timeout];
+      const packet = encodeArguments(all, this.name, transfer, portable, this);
       this.addFlag(HAS_ENVELOPE);
       return packet;
     } catch (error) {
@@ -158,18 +187,18 @@ export class Payload {
   }
 
   /** Decodes the arguments and their envelope. Attached buffers go with them, unless it `copies` those. */
-  read(copies: boolean): unknown[] {
+  read(copies: boolean, callbackAt: CallbackAt | undefined): unknown[] {
     const attached = this.attachments?.values.map((value) =>
       copies && value instanceof ArrayBuffer ? value.slice(0) : value
     );
-    return decode(this.source as Region, this.offset, this.size, attached) as unknown[];
+    return decode(this.source as Region, this.offset, this.size, attached, callbackAt) as unknown[];
   }
 
   /** The call as it was submitted, or `undefined` once its arguments have gone. */
   toCall(): Call | undefined {
     if (!this.isCaptured) return new Call(this.target, this.source as readonly unknown[]);
     if (!this.hasArguments) return undefined;
-    const args = this.read(true);
+    const args = this.read(true, this.callbacks?.at);
     openEnvelope(args, this.flags);
     return new Call(this.target, args);
   }
@@ -178,9 +207,12 @@ export class Payload {
 /** Decodes a packet on the thread that made it, which gives what another thread would receive. */
 export function unpack(packet: Packet): unknown {
   const { size, attachments } = packet;
-  const region = size > CHUNK_BYTES
-    ? new Region(new ArrayBuffer(size))
-    : scratch ??= new Region(new ArrayBuffer(CHUNK_BYTES));
+  const isSmall = size <= CHUNK_BYTES;
+  const region = isSmall && scratch || new Region(new ArrayBuffer(isSmall ? CHUNK_BYTES : size));
   packet.copyTo(region, 0);
-  return decode(region, 0, size, attachments?.values);
+  // The code of a registered class may come back here.
+  if (isSmall) scratch = undefined;
+  const value = decode(region, 0, size, attachments?.values);
+  if (isSmall) scratch = region;
+  return value;
 }

@@ -31,7 +31,7 @@ export interface TaskHost {
   readonly threadName: string;
   readonly context: unknown;
   isInterrupted(): boolean;
-  /** Calls `listener` when the task is interrupted. It is asked at most once. */
+  /** Calls `listener` when the task is interrupted. */
   onInterrupt(listener: () => void): void;
   progress(value: unknown): void;
   transfer(objects: object[]): void;
@@ -93,7 +93,7 @@ export class HostedContext implements TaskContext {
   }
 }
 
-function interruption(): InterruptedError {
+export function interruption(): InterruptedError {
   return new InterruptedError("The task was interrupted");
 }
 

@@ -8,9 +8,16 @@ export const REPORTS_PROGRESS = 2;
 export const TIMED = 4;
 /** The fields of an {@linkcode Envelope} follow the last argument. */
 export const HAS_ENVELOPE = 8;
-/** The task runs again and again, so it keeps its arguments. */
+/** The task's arguments serve again and again, so it keeps them. */
 export const REPEATS = 16;
-export const TASK_FLAG_BITS = 5;
+/** There are callbacks among its arguments. */
+export const CALLS_BACK = 32;
+/** It is one thread's share of a broadcast, and so not of that thread's quota. */
+export const PINNED = 64;
+export const TASK_FLAG_BITS = 7;
+
+/** Tasks that may hold their thread while they wait for their submitter. */
+export const WAITS_FOR_CALLER = STREAMS | CALLS_BACK;
 
 /** Settings that travel with a task's arguments. */
 export interface Envelope {

@@ -39,6 +39,16 @@ export function classOf(object: object): object | undefined {
   return undefined;
 }
 
+/** The name of the runtime's class that a prototype is of or extends, unless that is `Object`. */
+export function builtInBaseOf(prototype: object): string | undefined {
+  for (let link: object | null = prototype; link !== null; link = Object.getPrototypeOf(link)) {
+    const own = ownClassOf(link);
+    const name = own !== undefined && isBuiltIn(own) ? textOf(own, "name") : "Object";
+    if (name !== "Object") return name;
+  }
+  return undefined;
+}
+
 /** Whether a class is the runtime's. Those that it writes in JavaScript are hidden globals. */
 export function isBuiltIn(type: object): boolean {
   const name = textOf(type, "name");

@@ -1,20 +1,24 @@
 import { Buffer } from "node:buffer";
 import { isAnyArrayBuffer } from "node:util/types";
-import { withoutStack } from "../base/errors.ts";
+import { messageOf, withoutStack } from "../base/errors.ts";
 import { type Serializer, tuning } from "../base/tuning.ts";
 import { copyOf } from "./cargo.ts";
 import { restoreClass } from "./error_names.ts";
 import * as format from "./format.ts";
 import { Region } from "./region.ts";
+import { findClass, type RegisteredClass, registry } from "./registered_classes.ts";
 import { define, MAX_SHAPE_KEYS, ReadShape, setOwn, type ValueSource } from "./shapes.ts";
 
 type Properties = Record<string, unknown>;
 type ViewClass = new (buffer: ArrayBufferLike, offset: number, length?: number) => object;
 
+/** Gives what stands for the callback of that index. */
+export type CallbackAt = (index: number) => unknown;
+
 const NOWHERE = new Region(new ArrayBuffer(0));
 const KEPT_TABLE_LENGTH = 256;
 // A few records that are no containers, such as the digits of a boxed bigint, nest below the last.
-const MAX_NESTING = format.MAX_RECURSION + 8;
+const MAX_NESTING = 2 * format.MAX_PACKED_RECURSION + 8;
 // Up to here, making a string from character codes is quicker than a call into the runtime.
 const SHORT_STRING = 8;
 // An object with more keys than this is kept as a hash table, whichever way it is built.
@@ -34,6 +38,7 @@ function damaged(problem: string, cause?: unknown): Error {
 /** Reads one message at a time. It trusts no count, index or offset that it finds there. */
 class Decoder implements ValueSource {
   serializer: Serializer | undefined = undefined;
+  callbackAt: CallbackAt | undefined = undefined;
   #region = NOWHERE;
   #words = NOWHERE.words;
   #start = 0;
@@ -45,6 +50,7 @@ class Decoder implements ValueSource {
   #objectCount = 0;
   #shapes: ReadShape[] = [];
   #shapeCount = 0;
+  #classes: RegisteredClass[] | undefined = undefined;
   /** The containers whose contents come later, each after its tag. */
   #postponed: [number, object][] | undefined = undefined;
   #blocks: Map<number, Uint8Array> | undefined = undefined;
@@ -64,7 +70,7 @@ class Decoder implements ValueSource {
     this.#attached = attached;
     const value = this.read();
     if (this.#postponed !== undefined) this.#readPostponed(this.#postponed);
-    if (this.#hasAbsent) this.#removeAbsent(value);
+    if (this.#hasAbsent) this.#removeAbsent(value, 0);
     return value;
   }
 
@@ -78,7 +84,12 @@ class Decoder implements ValueSource {
     } else for (let index = 0; index < count; index++) objects[index] = undefined;
     this.#region = NOWHERE;
     this.#words = NOWHERE.words;
-    this.#attached = this.#postponed = this.#blocks = undefined;
+    this.#attached =
+      this.#postponed =
+      this.#blocks =
+      this.#classes =
+      this.callbackAt =
+        undefined;
     this.#nesting = this.#objectCount = this.#shapeCount = 0;
     this.#hasAbsent = false;
     this.#piece = "";
@@ -136,10 +147,8 @@ class Decoder implements ValueSource {
     if (++this.#nesting > MAX_NESTING) throw damaged("they nest too deep");
     const count = this.#count(head);
     let value;
-    if (tag === format.SAME_SHAPE) {
-      if (count >= this.#shapeCount) throw damaged("a shape is unknown");
-      value = this.#shapes[count].build(this);
-    } else if (tag === format.NEW_SHAPE) value = this.#shape(count).build(this);
+    if (tag === format.SAME_SHAPE) value = this.#knownShape(count).build(this);
+    else if (tag === format.NEW_SHAPE) value = this.#shape(count).build(this);
     else if (tag === format.ARRAY) value = this.#array(count);
     else value = this.#uncommon(tag, count);
     this.#nesting--;
@@ -190,6 +199,13 @@ class Decoder implements ValueSource {
         return this.#kept(new RegExp(this.#string(), this.#string()));
       case format.BOXED:
         return this.#kept(Object(this.#boxable()));
+      case format.INSTANCE:
+        return this.#instance(this.#class(count, false).prototype);
+      case format.PACKED:
+        return this.#unpacked(this.#class(count, true));
+      case format.CALLBACK:
+        if (this.callbackAt === undefined) throw damaged("a callback is missing");
+        return this.callbackAt(count);
       case format.ABSENT:
         this.#hasAbsent = true;
         return absent;
@@ -258,6 +274,46 @@ class Decoder implements ValueSource {
     const isLong = byteLength >= format.LONG_DATA_BYTES;
     const offset = this.#take(isLong ? Math.ceil(byteLength / 8) * 2 : (byteLength + 3) >>> 2) * 4;
     return this.#region.text.toString(encoding, offset, offset + byteLength);
+  }
+
+  #class(number: number, isPacked: boolean): RegisteredClass {
+    const classes = this.#classes ??= [];
+    if (number === classes.length) classes.push(findClass(this.#string(), isPacked));
+    const type = classes[number];
+    if (type === undefined || isPacked !== (type.unpack !== undefined)) {
+      throw damaged("a class is unknown");
+    }
+    return type;
+  }
+
+  #instance(prototype: object): object {
+    const head = this.#word();
+    const tag = head & format.TAG_MASK;
+    const count = this.#count(head);
+    if (tag === format.SAME_SHAPE) return this.#knownShape(count).buildInstance(this, prototype);
+    if (tag === format.NEW_SHAPE) return this.#shape(count).buildInstance(this, prototype);
+    const instance = this.#kept(Object.create(prototype));
+    if (tag === format.OBJECT) return this.#fill(tag, count, instance);
+    if (tag !== format.LATER || count !== format.OBJECT) throw damaged("fields are missing");
+    return this.#postpone(count, instance);
+  }
+
+  #unpacked(type: RegisteredClass): object {
+    const number = this.#objectCount;
+    this.#objects[this.#objectCount++] = undefined;
+    const data = this.read();
+    if (this.#hasAbsent) this.#removeAbsent(data, number + 1);
+    try {
+      return this.#objects[number] = type.unpack!(data);
+    } catch (cause) {
+      const problem = `unpack() of "${type.name}" threw: ${messageOf(cause)}`;
+      throw new Error(`Cannot decode a value: ${problem}`, { cause });
+    }
+  }
+
+  #knownShape(number: number): ReadShape {
+    if (number >= this.#shapeCount) throw damaged("a shape is unknown");
+    return this.#shapes[number];
   }
 
   #shape(count: number): ReadShape {
@@ -406,7 +462,9 @@ class Decoder implements ValueSource {
     this.#spend(byteLength >>> 2);
     const bytes = new Uint8Array(this.#region.buffer, first * 4, byteLength);
     const limit = this.#words[at + 1];
-    const copy = isBuffer && limit === format.FIXED_LENGTH ? bufferOf(bytes) : copyOf(bytes, limit);
+    const copy = isBuffer && limit === format.FIXED_LENGTH
+      ? unpooledCopy(bytes)
+      : copyOf(bytes, limit);
     (this.#blocks ??= new Map()).set(place, copy);
     return copy;
   }
@@ -435,10 +493,13 @@ class Decoder implements ValueSource {
     return new viewClass(buffer, offset, length);
   }
 
-  #removeAbsent(root: unknown): void {
+  #removeAbsent(root: unknown, firstObject: number): void {
     if (root === absent) throw damaged("the value is missing");
-    for (const object of this.#objects.slice(0, this.#objectCount) as Properties[]) {
-      if (!Array.isArray(object) && Object.getPrototypeOf(object) !== Object.prototype) continue;
+    for (const object of this.#objects.slice(firstObject, this.#objectCount) as Properties[]) {
+      const prototype = Object.getPrototypeOf(object ?? 0);
+      const type = registry.byPrototype?.get(prototype);
+      const isRecord = type === undefined ? prototype === Object.prototype : !type.unpack;
+      if (!isRecord && !Array.isArray(object)) continue;
       for (const key of Object.keys(object)) if (object[key] === absent) delete object[key];
     }
   }
@@ -461,8 +522,7 @@ function characters(words: Int32Array, at: number, count: number): string {
   return fromCharCode(a, b, c, d, e, f, g, high >>> 24);
 }
 
-/** A copy in a Buffer that shares no pool. */
-function bufferOf(bytes: Uint8Array): Buffer {
+function unpooledCopy(bytes: Uint8Array): Buffer {
   const copy = Buffer.allocUnsafeSlow(bytes.length);
   copy.set(bytes);
   return copy;
@@ -509,7 +569,7 @@ function reads(error: Error, key: "name" | "message", expected: string): boolean
   }
 }
 
-/** The decoder that is not at work. A getter of a registered error class may start another. */
+/** The decoder that is not at work. The code of a registered class may start another. */
 let idle: Decoder | undefined;
 
 function run(
@@ -518,6 +578,7 @@ function run(
   size: number,
   attached: readonly unknown[] | undefined,
   serializer: Serializer | undefined,
+  callbackAt?: CallbackAt,
 ): unknown {
   if (
     !(size > 0 && offset >= 0 && offset + size <= region.words.length * 4) || (offset | size) & 7
@@ -527,6 +588,7 @@ function run(
   const decoder = idle ?? new Decoder();
   idle = undefined;
   decoder.serializer = serializer;
+  decoder.callbackAt = callbackAt;
   try {
     return decoder.decode(region, offset >>> 2, offset + size >>> 2, attached);
   } catch (error) {
@@ -550,6 +612,7 @@ export function decode(
   offset: number,
   size: number,
   attached?: readonly unknown[],
+  callbackAt?: CallbackAt,
 ): unknown {
   const words = region.words;
   const start = offset >>> 2;
@@ -560,7 +623,7 @@ export function decode(
     const second = words[start + 1];
     if (first === format.ONE_ARGUMENT && second & 1) return [second >> 1];
   }
-  return run(region, offset, size, attached, tuning.serializer);
+  return run(region, offset, size, attached, tuning.serializer, callbackAt);
 }
 
 /** Decodes a portable packet. It comes from outside, so none of it reaches the runtime's serializer. */

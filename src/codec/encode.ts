@@ -3,7 +3,13 @@ import { tuning } from "../base/tuning.ts";
 import { Cargo } from "./cargo.ts";
 import { isPlainClass } from "./classes.ts";
 import { labelOf } from "./error_names.ts";
-import { cloneIfForeign, refuseFunction, refuseIfEmptied, refuseUnfinished } from "./foreign.ts";
+import {
+  CALLED,
+  cloneIfForeign,
+  refuseFunction,
+  refuseIfEmptied,
+  refuseUnfinished,
+} from "./foreign.ts";
 import * as format from "./format.ts";
 import { LONGEST_JOINED, TextJoiner } from "./joined_text.ts";
 import {
@@ -16,12 +22,19 @@ import {
   unbox,
 } from "./objects.ts";
 import { propertyStep, Refusal, textOf, uncopyable } from "./refusal.ts";
+import { checkHasItsName, type RegisteredClass, registry } from "./registered_classes.ts";
 import { MAX_SHAPE_KEYS, WrittenShape } from "./shapes.ts";
 import { isSmallInteger, type Packet, Writer } from "./writer.ts";
 
 export type { Attachments, Packet } from "./writer.ts";
 
 type Properties = Record<string, unknown>;
+
+/** Keeps the callbacks that are found among a task's arguments. */
+export interface CallbackKeeper {
+  /** Gives the index to write. */
+  keepCallback(callback: object): number;
+}
 
 /** A container whose contents wait until the stack has unwound. */
 interface Postponed {
@@ -57,14 +70,21 @@ class Encoder {
   #baseDepth = 0;
   /** How many errors' fields are being written. */
   #openFields = 0;
+  #keeper: CallbackKeeper | undefined = undefined;
+  /** The registered classes that the message has named. */
+  #classes: RegisteredClass[] | undefined = undefined;
+  /** The numbers of the instances whose packed data is being written, outermost first. */
+  #packing: number[] | undefined = undefined;
 
   encode(
     value: unknown,
     isArguments: boolean,
     transfer: readonly object[] | undefined,
     portable: boolean,
+    keeper: CallbackKeeper | undefined,
   ): Packet {
     this.#portable = portable;
+    this.#keeper = portable ? undefined : keeper;
     this.#message = ++lastMessage;
     this.#posted = isArguments ? tuning.postedArgument : tuning.postedResult;
     this.#loneStrings = FEW_STRINGS;
@@ -80,7 +100,12 @@ class Encoder {
   clear(): void {
     this.writer.reset();
     this.#objects.clear();
-    this.#cargo = this.#joiner = this.#postponed = undefined;
+    this.#cargo =
+      this.#joiner =
+      this.#postponed =
+      this.#keeper =
+        undefined;
+    this.#classes = this.#packing = undefined;
     this.#shapeCount = this.#baseDepth = this.#openFields = 0;
   }
 
@@ -111,7 +136,16 @@ class Encoder {
     } else if (typeof value === "boolean") this.writer.word(value ? format.TRUE : format.FALSE);
     else if (value === undefined) this.writer.word(format.UNDEFINED);
     else if (typeof value === "bigint") this.#bigint(value);
-    else throw typeof value === "function" ? refuseFunction(value) : uncopyable("a symbol");
+    else if (typeof value === "function") this.#callback(value);
+    else throw uncopyable("a symbol");
+  }
+
+  #callback(fn: object): void {
+    const keeper = this.#keeper;
+    if (keeper === undefined || !(CALLED in fn)) {
+      throw refuseFunction(fn, this.#portable, keeper !== undefined);
+    }
+    this.writer.head(format.CALLBACK, keeper.keepCallback(fn));
   }
 
   #bigint(value: bigint): void {
@@ -137,9 +171,10 @@ class Encoder {
 
   #object(object: object, depth: number): void {
     const number = this.#objects.meet(object);
-    if (number !== NEW_OBJECT) return this.writer.head(format.REFERENCE, number);
+    if (number !== NEW_OBJECT) return this.#reference(number);
     if (this.#baseDepth + depth > format.MAX_DEPTH) throw tooDeep();
     if (types.isProxy(object)) throw uncopyable("a Proxy");
+    if (registry.byPrototype !== undefined && this.#isRegistered(object, depth)) return;
     if (Array.isArray(object)) {
       if (depth > format.MAX_RECURSION) this.#postpone(format.ARRAY, object, depth);
       else this.#array(object, depth);
@@ -151,6 +186,47 @@ class Encoder {
     else if (prototype === Object.prototype || prototype === null || isPlainClass(prototype)) {
       this.#record(object as Properties, depth);
     } else this.#contents(format.OBJECT, object, depth);
+  }
+
+  #reference(number: number): void {
+    const packing = this.#packing;
+    if (packing?.includes(number)) throw packedCycle();
+    // The object may hold a container that is still empty when the data is unpacked.
+    if (packing !== undefined && number < packing[0] && this.#postponed?.length) {
+      throw packedTooDeep();
+    }
+    this.writer.head(format.REFERENCE, number);
+  }
+
+  /** Writes the object, if so. */
+  #isRegistered(object: object, depth: number): boolean {
+    const type = registry.byPrototype!.get(Object.getPrototypeOf(object));
+    if (type === undefined) return false;
+    const classes = this.#classes ??= [];
+    const known = classes.indexOf(type);
+    const tag = type.pack === undefined ? format.INSTANCE : format.PACKED;
+    this.writer.head(tag, known < 0 ? classes.length : known);
+    if (known < 0) {
+      checkHasItsName(type);
+      classes.push(type);
+      this.writer.string(type.name);
+    }
+    if (type.pack !== undefined) this.#packed(type.pack(object), depth);
+    else if (depth > format.MAX_RECURSION) this.#postpone(format.OBJECT, object, depth);
+    else this.#record(object as Properties, depth);
+    return true;
+  }
+
+  #packed(data: unknown, depth: number): void {
+    if (depth > format.MAX_PACKED_RECURSION) throw packedTooDeep();
+    const packing = this.#packing ??= [];
+    packing.push(this.#objects.count - 1);
+    try {
+      this.#value(data, depth);
+    } finally {
+      packing.pop();
+      if (packing.length === 0) this.#packing = undefined;
+    }
   }
 
   /** Writes the object, if so. */
@@ -368,6 +444,7 @@ class Encoder {
     const objectCount = this.#objects.count;
     const shapeCount = this.#shapeCount;
     const postponedCount = this.#postponed?.length ?? 0;
+    const classCount = this.#classes?.length ?? 0;
     const cargoMark = this.#cargo?.mark();
     this.#openFields++;
     try {
@@ -383,6 +460,7 @@ class Encoder {
       // Shapes that were spelled out in the field must be spelled out again.
       this.#message = ++lastMessage;
       if (this.#postponed !== undefined) this.#postponed.length = postponedCount;
+      if (this.#classes !== undefined) this.#classes.length = classCount;
       this.#cargo?.rewind(cargoMark);
       return false;
     } finally {
@@ -391,6 +469,10 @@ class Encoder {
   }
 
   #postpone(tag: number, container: object, depth: number): void {
+    if (this.#packing !== undefined) {
+      if (depth > format.MAX_PACKED_RECURSION) throw packedTooDeep();
+      return this.#contents(tag, container, depth);
+    }
     this.writer.head(format.LATER, tag);
     (this.#postponed ??= []).push({ tag, container, depth: this.#baseDepth + depth });
   }
@@ -411,6 +493,14 @@ function tooDeep(): Refusal {
   return new Refusal(`it is nested more than ${format.MAX_DEPTH} deep; flatten it`, RangeError);
 }
 
+function packedTooDeep(): Refusal {
+  return new Refusal("what pack() gave is part of a value nested too deep; flatten it", RangeError);
+}
+
+function packedCycle(): Refusal {
+  return new Refusal("what pack() gave holds the instance itself; leave that out");
+}
+
 /** The encoder that is not at work. A getter in a value may start another encoding. */
 let idle: Encoder | undefined;
 /** Writes the messages of one or two words, which need no encoder. */
@@ -423,11 +513,12 @@ function run(
   name: string,
   transfer: readonly object[] | undefined,
   portable: boolean,
+  keeper?: CallbackKeeper,
 ): Packet {
   const encoder = idle ?? new Encoder();
   idle = undefined;
   try {
-    return encoder.encode(value, isArguments, transfer, portable);
+    return encoder.encode(value, isArguments, transfer, portable, keeper);
   } catch (thrown) {
     throw thrown instanceof Refusal ? thrown.toError(what, name) : thrown;
   } finally {
@@ -460,12 +551,16 @@ export function encode(
   return run(value, false, what, name, transfer, portable === true);
 }
 
-/** Like {@linkcode encode}, for the arguments of the task `name`. They decode as an array. */
+/**
+ * Like {@linkcode encode}, for the arguments of the task `name`. They decode as an array. With no
+ * `keeper`, a callback is refused.
+ */
 export function encodeArguments(
   args: readonly unknown[],
   name: string,
   transfer?: readonly object[],
   portable?: boolean,
+  keeper?: CallbackKeeper,
 ): Packet {
   if (transfer === undefined) {
     if (args.length === 0) return tiny.pair(format.ARRAY, format.PADDING);
@@ -474,7 +569,7 @@ export function encodeArguments(
       return tiny.pair(format.ONE_ARGUMENT, first << 1 | 1);
     }
   }
-  return run(args, true, "the arguments", name, transfer, portable === true);
+  return run(args, true, "the arguments", name, transfer, portable === true, keeper);
 }
 
 /** Encodes what a task threw. If that cannot be copied, it encodes an Error that says so. */

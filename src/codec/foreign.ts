@@ -9,9 +9,19 @@ import { describe, Refusal, tagOf, textOf, uncopyable, unportable } from "./refu
 const TARGET = Symbol.for("@threadpool/executor.target");
 const LOCATION = Symbol.for("@threadpool/executor.location");
 
-/** Why a function cannot be copied. */
-export function refuseFunction(fn: object): Refusal {
-  if (!Object.hasOwn(fn, "mustBeCalled")) return uncopyable("a function");
+/** The mark of a callback, which holds the function that it runs. */
+export const CALLED: unique symbol = Symbol.for("@threadpool/executor.callback");
+
+/** Why a function cannot be copied, where a callback could have been if it `mayCallBack`. */
+export function refuseFunction(fn: object, portable: boolean, mayCallBack: boolean): Refusal {
+  if (CALLED in fn) {
+    return portable ? unportable("a callback") : new Refusal(
+      "it is a callback, which only a submitted task's arguments can hold; send plain data instead",
+    );
+  }
+  if (!Object.hasOwn(fn, "mustBeCalled")) {
+    return uncopyable("a function", mayCallBack ? "wrap it in callback()" : undefined);
+  }
   return new Refusal(
     `it is the function "${textOf(fn, "name")}" of a task module; ` +
       "import it in the task, or submit a call of it and send the result",
@@ -96,6 +106,6 @@ function refuseFieldless(type: object): Refusal {
   const kind = `an instance of ${textOf(type, "name") || "a class"}`;
   return new Refusal(
     `it is ${kind} with no own enumerable field, so it would arrive as {}; ` +
-      "send its data as a plain object, and make the instance again on the other side",
+      "send its data as a plain object, or give registerClass() a way to pack and unpack it",
   );
 }

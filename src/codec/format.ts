@@ -76,6 +76,16 @@ export const JOINED = 64;
 /** An object of primitives: `count` bytes follow, from the runtime's serializer, padded to a word. */
 export const SERIALIZED = 66;
 
+/** The callback whose index is `count`. It has no object number. */
+export const CALLBACK = 68;
+
+// A portable message has these only if it holds an instance of a registered class. Classes are numbered
+// as they are met, and `count` is the number. A new one's name follows.
+/** An object follows, which is the instance's fields and has its object number. */
+export const INSTANCE = 70;
+/** What the class's `pack` gave follows. No LATER container is in it. */
+export const PACKED = 72;
+
 /** The head of a list of one argument. */
 export const ONE_ARGUMENT = ARRAY | 1 << COUNT_SHIFT;
 
@@ -122,6 +132,8 @@ export const ERROR_CLASSES: readonly string[] = [
 
 /** Containers nested deeper than this are written LATER, so neither side runs out of stack. */
 export const MAX_RECURSION = 200;
+/** Within packed data, which must be whole when it is unpacked, they are refused from here on. */
+export const MAX_PACKED_RECURSION = 3 * MAX_RECURSION;
 /** How deep a value may nest. It stops getters that make new objects for ever. */
 export const MAX_DEPTH = 100_000;
 /** The most objects in one message. V8's sets, which find shared references, hold 2 ** 24. */

@@ -62,8 +62,8 @@ export function describe(value: object): string {
 }
 
 /** Refuses a value that no thread can be given. `kind` is as in "a function". */
-export function uncopyable(kind: string): Refusal {
-  return new Refusal(`it is ${kind}; leave it out, or send plain data in its place`);
+export function uncopyable(kind: string, wayOut = "leave it out"): Refusal {
+  return new Refusal(`it is ${kind}; ${wayOut}, or send plain data in its place`);
 }
 
 /** Refuses a value that only the threads of one process can be given. */

@@ -95,6 +95,8 @@ export class ReadShape {
   readonly #keys: readonly string[];
   #uses = 0;
   #builder: Builder | undefined = undefined;
+  /** For instances of registered classes, by prototype: a builder, or how many have been made. */
+  #instanceBuilders: WeakMap<object, Builder | number> | undefined = undefined;
 
   /** Remembers that `words` spell `keys`. */
   constructor(hash: number, words: Int32Array, keys: readonly string[]) {
@@ -118,7 +120,19 @@ export class ReadShape {
   build(source: ValueSource): object {
     if (this.#builder !== undefined) return this.#builder(source);
     if (++this.#uses === USES_BEFORE_COMPILING) this.#builder = compileBuilder(this.#keys);
-    const object = {};
+    return this.#fill({}, source);
+  }
+
+  buildInstance(source: ValueSource, prototype: object): object {
+    const builders = this.#instanceBuilders ??= new WeakMap();
+    const known = builders.get(prototype) ?? 0;
+    if (typeof known === "function") return known(source);
+    const builder = known === USES_BEFORE_COMPILING && compileBuilder(this.#keys, prototype);
+    builders.set(prototype, builder || known + 1);
+    return this.#fill(Object.create(prototype), source);
+  }
+
+  #fill(object: object, source: ValueSource): object {
     source.keep(object);
     for (const key of this.#keys) setOwn(object, key, source.read());
     return object;
@@ -127,20 +141,27 @@ export class ReadShape {
 
 // With its keys in its source, a function finds each value at a known offset instead of looking
 // the key up (bench/micro/codec.js).
-function compileBuilder(keys: readonly string[]): Builder | undefined {
-  // In a literal, this key would set the prototype.
-  if (keys.includes("__proto__")) return undefined;
+function compileBuilder(keys: readonly string[], prototype?: object): Builder | undefined {
+  // In a literal, this key would set the prototype. On an instance, any may meet a setter.
+  if (keys.some((key) => key === "__proto__" || prototype && key in prototype)) return undefined;
   // The only way that a key enters source code.
   const quoted = keys.map((key) => JSON.stringify(key));
+  const blank = prototype === undefined
+    ? `{ ${quoted.map((key) => `${key}: null`).join(", ")} }`
+    : "new Blank()";
   const lines = [
     `"use strict";`,
-    `const object = { ${quoted.map((key) => `${key}: null`).join(", ")} };`,
+    // The engines fit a function's instances to the fields that it gives them.
+    `function Blank() { ${quoted.map((key) => `this[${key}] = null;`).join(" ")} }`,
+    "Blank.prototype = prototype;",
+    "return (source) => {",
+    `const object = ${blank};`,
     "source.keep(object);",
     ...quoted.map((key) => `object[${key}] = source.read();`),
-    "return object;",
+    "return object; };",
   ];
   try {
-    return new Function("source", lines.join("\n")) as Builder;
+    return new Function("prototype", lines.join("\n"))(prototype) as Builder;
   } catch {
     // The process forbids making code from strings.
     return undefined;

@@ -1,9 +1,12 @@
+import type { OnReply } from "../call/callback_stubs.ts";
 import { currentThreadName, type TaskFunction } from "../call/current_task.ts";
 import { Invocation } from "../call/invocation.ts";
 import { unpack } from "../call/payload.ts";
 import { REPEATS } from "../call/task_flags.ts";
 import { loadFunctionNow } from "../call/task_loader.ts";
+import type { CallbackAt } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
+import { runCallback } from "./callback_calls.ts";
 import { type Job, PENDING } from "./job.ts";
 
 /** Runs a job on this thread, with the same copying in and out as on another, if its owner lends it. */
@@ -16,7 +19,7 @@ class CallerRun extends Invocation {
   readonly sharesThread = true;
   readonly #job: Job;
   #isInterrupted = false;
-  #onInterrupt: (() => void) | undefined;
+  readonly #onInterrupt: (() => void)[] = [];
   /** Lets a paused stream go on, if it may. */
   #resume: (() => void) | undefined;
   #outcome: [succeeded: boolean, value: unknown] = [false, undefined];
@@ -58,13 +61,13 @@ class CallerRun extends Invocation {
 
   readonly #interrupt = (): void => {
     this.#isInterrupted = true;
-    this.#onInterrupt?.();
+    for (const listener of this.#onInterrupt) listener();
     this.#resume?.();
   };
 
-  protected begin(): unknown[] {
+  protected begin(callbackAt: CallbackAt | undefined): unknown[] {
     const job = this.#job;
-    const args = job.read((job.flags & REPEATS) !== 0);
+    const args = job.read((job.flags & REPEATS) !== 0, callbackAt);
     job.drop();
     job.threadName = this.threadName;
     job.started(job.clock.now(), true);
@@ -87,7 +90,12 @@ class CallerRun extends Invocation {
   }
 
   onInterrupt(listener: () => void): void {
-    this.#onInterrupt = listener;
+    this.#onInterrupt.push(listener);
+  }
+
+  callBack(call: Packet, onReply: OnReply): void {
+    const args = unpack(call) as unknown[];
+    runCallback(this.#job, args, (failed, outcome) => onReply(failed, unpack(outcome)));
   }
 
   protected sendProgress(encode: () => Packet): void {

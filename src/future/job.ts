@@ -9,6 +9,7 @@
 import { callHook } from "../base/call_hook.ts";
 import { type Clock, systemClock } from "../base/clock.ts";
 import { CancellationError, TimeoutError, withoutStack } from "../base/errors.ts";
+import { Call } from "../call/callable.ts";
 import { Payload } from "../call/payload.ts";
 import { NO_ENVELOPE, REPEATS, REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
 import type { Packet } from "../codec/encode.ts";
@@ -210,6 +211,13 @@ export class Job extends Payload {
   prepare(context?: unknown, portable?: boolean): void {
     const packet = this.captureWith(context, portable);
     if (packet !== undefined) this.keep(packet);
+  }
+
+  /** Makes another job of the same call, from one that has been prepared. */
+  duplicate(): Job {
+    const job = new Job(new Call(this.target, []));
+    job.share(this);
+    return job;
   }
 
   /** Tells `watcher` when the job settles, or now if it has. */

@@ -9,6 +9,7 @@ import { AsyncResource } from "node:async_hooks";
 import { engineOf } from "../service/abstract_executor_service.ts";
 import type { PoolEngine } from "../pool/pool_engine.ts";
 import type { PoolStats } from "../pool/pool_options.ts";
+import { KeyedThreadPool, lanesOf } from "../service/keyed_thread_pool.ts";
 import { ThreadPoolExecutor } from "../service/thread_pool_executor.ts";
 import { clockOrigin } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
@@ -128,7 +129,15 @@ const STATUS_ERROR = 2;
  * await pool.close();
  * ```
  */
-export function instrument(pool: ThreadPoolExecutor, options: InstrumentOptions): () => void {
+export function instrument(
+  pool: ThreadPoolExecutor | KeyedThreadPool,
+  options: InstrumentOptions,
+): () => void {
+  if (pool instanceof KeyedThreadPool) {
+    // Its lanes have its name, so they add up.
+    const stops = lanesOf(pool).map((lane) => instrument(lane, options));
+    return () => stops.forEach((stop) => stop());
+  }
   if (!(pool instanceof ThreadPoolExecutor)) {
     throw wrongType("the pool of instrument()", pool, "a ThreadPoolExecutor");
   }

@@ -46,10 +46,10 @@ export class Admission {
    * packet can go straight into shared memory. If this gives false, the job has kept it.
    */
   admitQuickly(job: Job, packet: Packet | undefined): boolean {
-    const { queue, streams } = this.#ledger;
+    const { queue, mayWait } = this.#ledger;
     const { core, max, threadsFirst, thread } = this.#settings;
     const { size } = this.#roster;
-    if (this.#lifecycle.state === RUNNING && size >= core && streams === 0) {
+    if (this.#lifecycle.state === RUNNING && size >= core && mayWait === 0) {
       if (this.hasIdlePlace) {
         const isPlain = queue.isBuiltIn && !queue.delays && job.options.reader === undefined;
         if (isPlain && queue.size === 0) return this.#assign(job, packet);

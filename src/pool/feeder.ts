@@ -76,12 +76,17 @@ export class Feeder {
   /** A job has been assigned. Its arguments are in `packet` if they are fresh. */
   assigned(job: Job, packet?: Packet): void {
     const slot = this.#parts.side.slotOf(job) ?? this.#offer(job, packet);
-    if (slot === undefined || (slot.call & ASKS) !== 0) this.#findThread(job, slot);
+    if (needsThread(slot)) this.#findThreadAtOnce(job, slot);
   }
 
   /** A quick admission is no transition, and `beforeExecute` must not run in the middle of this. */
+  #findThreadAtOnce(job: Job, slot: PoolSlot<Job> | undefined): void {
+    this.#parts.effects.transition(() => this.#findThread(job, slot));
+  }
+
   #findThread(job: Job, slot: PoolSlot<Job> | undefined): void {
-    this.#parts.effects.transition(() => slot ? this.#answerAhead(slot) : this.#place(job));
+    if (slot === undefined) this.#place(job);
+    else this.#answerAhead(slot);
   }
 
   /** A job has been queued. Threads may run ahead to it, if they may to all those before it. */
@@ -90,8 +95,13 @@ export class Feeder {
     else if (this.#offer(job, packet) !== undefined) this.#parts.ledger.queue.fifo!.advanceCursor();
   }
 
-  /** Gives a job to that thread, which takes it before anything else. */
+  /** Gives a job to that thread, which takes it before anything else, unless it has pinned jobs. */
   handFirst(job: Job, thread: PoolThread): void {
+    if (thread.hasRoom) this.#hand(job, thread, true);
+    else this.assigned(job);
+  }
+
+  handPinned(job: Job, thread: PoolThread): void {
     this.#hand(job, thread, true);
   }
 
@@ -113,7 +123,7 @@ export class Feeder {
 
   #offer(job: Job, packet?: Packet): PoolSlot<Job> | undefined {
     if (this.#unsent.length > 0) return void (packet && job.keep(packet));
-    const slot = this.#parts.sender.offer(job, this.#parts.hooks.vets, packet);
+    const slot = this.#parts.sender.offer(job, this.#parts.hooks.vets(job), packet);
     if (slot !== undefined) this.#events.offered(job);
     return slot;
   }
@@ -121,8 +131,10 @@ export class Feeder {
   /** A thread that has just been started takes a waiting job as its first. */
   #resend(job: Job): void {
     const thread = this.#parts.roster.threads.find((thread) => thread.isNew && thread.hasRoom);
-    if (thread === undefined) this.assigned(job);
-    else this.#hand(job, thread, true);
+    if (thread !== undefined) return this.#hand(job, thread, true);
+    const slot = this.#offer(job);
+    // A transition here would call for another balance, which may take the job back and resend it.
+    if (needsThread(slot)) this.#findThread(job, slot);
   }
 
   /** For a job that the ring has no room for. */
@@ -135,7 +147,7 @@ export class Feeder {
 
   #hand(job: Job, thread: PoolThread, goesFirst: boolean): void {
     const { sender, hooks } = this.#parts;
-    const slot = sender.handOver(job, hooks.vets, thread.link, goesFirst);
+    const slot = sender.handOver(job, hooks.vets(job), thread.link, goesFirst);
     this.#events.offered(job);
     if ((slot.call & ASKS) !== 0) this.#answerAhead(slot);
     if (slot.answeredIn === undefined) thread.link.update();
@@ -149,7 +161,7 @@ export class Feeder {
     if (slot.thread === undefined) {
       // A thread that looks idle may be kept by a timer that a task left behind. So if the choice
       // is costly to undo, or other jobs are in the ring, a thread's own claim is worth a wait.
-      const hasChoice = (hooks.vets || job.movesMemory) && roster.size > 1;
+      const hasChoice = (hooks.vets(job) || job.movesMemory) && roster.size > 1;
       if (hasChoice || side.ring.backlog > 1) this.#awaitClaim(slot);
     }
     if (slot.thread === undefined) {
@@ -179,10 +191,12 @@ export class Feeder {
   #handAgain(): void {
     const { side, roster } = this.#parts;
     side.observeClaims();
-    for (const { link, isReady } of roster.threads) {
+    for (const { link, isReady, pinned } of roster.threads) {
       for (const slot of isReady ? link.ownSlots : []) {
         const job = slot.task;
-        if (job === undefined || !job.hasArguments || !slot.isUnclaimed) continue;
+        if (job === undefined || !job.hasArguments || !slot.isUnclaimed || pinned.has(job)) {
+          continue;
+        }
         const idle = roster.idle().find((thread) => thread.link.unseenUpdates === 0);
         const moves = idle !== undefined && side.ring.backlog === 0 && side.takeBack(job, READY);
         if (moves) this.#hand(job, idle, false);
@@ -193,7 +207,7 @@ export class Feeder {
 
   /** Answers "May I start?", after `beforeExecute`. */
   asked(question: Question<Job>): void {
-    const { ledger, sender, hooks } = this.#parts;
+    const { sender, hooks } = this.#parts;
     const { task: job, link } = question;
     const fail = (error: unknown): void => this.#events.failed(job, error);
     const letStart = (): void => {
@@ -203,9 +217,15 @@ export class Feeder {
         fail(error);
       }
     };
-    if (placeOf(job) === QUEUED) ledger.assign(job);
-    if (hooks.vets) hooks.before(job, link.name, () => !sender.isOpen(question), letStart, fail);
-    else letStart();
+    if (hooks.vets(job)) {
+      hooks.before(
+        job,
+        link.name,
+        () => !sender.isOpen(question),
+        letStart,
+        fail,
+      );
+    } else letStart();
   }
 
   /** Makes sure that a job does not start. False if it has. */
@@ -233,15 +253,20 @@ export class Feeder {
 
   /**
    * The jobs that a departed thread never started go to others, except those whose arguments were moved to
-   * it and are gone too, which are returned.
+   * it and are gone too, which are returned. Its pinned jobs stay its own.
    */
   takeBackFrom(thread: PoolThread): Job[] {
     const { side, ledger } = this.#parts;
-    const jobs = side.takeBackFrom(thread.link);
+    const jobs = side.takeBackFrom(thread.link).filter((job) => !thread.pinned.has(job));
     for (const job of jobs) if (placeOf(job) === QUEUED) ledger.assign(job);
     // They are older than what waits in the ring, and must keep their turn.
     if (jobs.length > 0) this.pause();
     this.#unsent = [...jobs.filter((job) => job.hasArguments), ...this.#unsent];
     return jobs.filter((job) => !job.hasArguments);
   }
+}
+
+/** Whether the pool must know an assigned job's thread before the job can start. */
+function needsThread(slot: PoolSlot<Job> | undefined): boolean {
+  return slot === undefined || (slot.call & ASKS) !== 0;
 }

@@ -1,4 +1,5 @@
 import { callHook } from "../base/call_hook.ts";
+import { PINNED } from "../call/task_flags.ts";
 import type { Job } from "../future/job.ts";
 import { SUCCESS } from "../future/job.ts";
 import type { Timing } from "../future/timing.ts";
@@ -48,8 +49,8 @@ export class Hooks {
   }
 
   /** Whether a job must wait for `beforeExecute`. */
-  get vets(): boolean {
-    return this.#front.hasBeforeExecute();
+  vets(job: Job): boolean {
+    return this.#front.hasBeforeExecute() && (job.flags & PINNED) === 0;
   }
 
   /** Calls `beforeExecute`, unless the job `isGone` by then. One of the two callbacks follows. */
@@ -84,7 +85,8 @@ export class Hooks {
 
   /** The job has left its place on a thread. `thrown` is the error of a run whose series goes on. */
   after(job: Job, thrown: unknown): void {
-    if (this.#front.hasAfterExecute() && (!this.vets || this.#announced.delete(job))) {
+    if (!this.#front.hasAfterExecute() || (job.flags & PINNED) !== 0) return;
+    if (!this.vets(job) || this.#announced.delete(job)) {
       this.#callAfter(job, job.state > SUCCESS ? job.value : thrown);
     }
   }

@@ -7,9 +7,9 @@
 //   any --remove--> NOWHERE
 //
 // A job that the caller runs is NOWHERE, and lent. A settled job may stay ASSIGNED: it holds its place
-// on a thread until its function returns.
+// on a thread until its function returns. A pinned job is ASSIGNED from the start, and in no count.
 
-import { STREAMS } from "../call/task_flags.ts";
+import { PINNED, WAITS_FOR_CALLER } from "../call/task_flags.ts";
 import { CANCELLED, FAILED, type Job, PENDING, PLACE, SUCCESS } from "../future/job.ts";
 import { FifoLine } from "../queue/fifo_line.ts";
 import { BoundedQueue, type JobQueue } from "../queue/job_queue.ts";
@@ -38,7 +38,7 @@ export class Ledger {
   readonly queue: JobQueue;
   #active = 0;
   #completed = 0;
-  #streams = 0;
+  #mayWait = 0;
   #accepted = 0;
   #rejected = 0;
   #running = 0;
@@ -65,9 +65,9 @@ export class Ledger {
     return this.#completed;
   }
 
-  /** How many of the ASSIGNED jobs are streams. */
-  get streams(): number {
-    return this.#streams;
+  /** How many of the ASSIGNED jobs may wait for their submitters, as streams and callbacks do. */
+  get mayWait(): number {
+    return this.#mayWait;
   }
 
   get lent(): ReadonlySet<Job> {
@@ -133,6 +133,10 @@ export class Ledger {
     this.#move(job, ASSIGNED, isPolled);
   }
 
+  pin(job: Job): void {
+    job.entry = ASSIGNED;
+  }
+
   /** Notes the thread that a job has gone to, or that it has none after all. */
   locate(job: Job, threadName: string | undefined): void {
     job.threadName = threadName;
@@ -140,6 +144,7 @@ export class Ledger {
 
   /** A job leaves its thread. It is still QUEUED if the thread ran ahead of the counts. */
   complete(job: Job): void {
+    if ((job.flags & PINNED) !== 0) return void (job.entry = NOWHERE);
     this.#completed++;
     this.remove(job);
   }
@@ -177,7 +182,7 @@ export class Ledger {
   settle(job: Job): void {
     if (this.#lent.size > 0) this.#lent.delete(job);
     const { entry } = job;
-    if ((entry & REFUSED) !== 0) return;
+    if ((entry & REFUSED | job.flags & PINNED) !== 0) return;
     this.#ended[job.state]++;
     if ((entry & ACCEPTED) === 0) {
       job.entry = entry | ACCEPTED;
@@ -192,7 +197,7 @@ export class Ledger {
     if (from === ASSIGNED || to === ASSIGNED) {
       const change = Number(to === ASSIGNED) - Number(from === ASSIGNED);
       this.#active += change;
-      if ((job.flags & STREAMS) !== 0) this.#streams += change;
+      if ((job.flags & WAITS_FOR_CALLER) !== 0) this.#mayWait += change;
     }
     if (!wasAccepted && to === NOWHERE) return void (job.entry &= ~PLACE);
     if (!wasAccepted) this.#accepted++;

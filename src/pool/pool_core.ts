@@ -4,12 +4,15 @@
 import { AsyncResource } from "node:async_hooks";
 import type { Clock } from "../base/clock.ts";
 import type { ThreadDeathError } from "../base/errors.ts";
+import { PINNED } from "../call/task_flags.ts";
+import { runCallback } from "../future/callback_calls.ts";
 import { reportTo } from "../future/failure_reports.ts";
 import { futureOf } from "../future/future_task.ts";
 import { cancelAll, type Job, type JobOwner, PENDING } from "../future/job.ts";
 import type { StreamReader } from "../future/job_options.ts";
 import { toJobQueue } from "../queue/user_queue.ts";
 import { Collector } from "../transport/collector.ts";
+import { MAY_START, type PackedCall } from "../transport/messages.ts";
 import { FATAL, SET_UP, Undecodable, YIELDED } from "../transport/outbox.ts";
 import { PoolSide } from "../transport/pool_side.ts";
 import { Receiver, type ReceiverEvents, ROUND_KIB } from "../transport/receiver.ts";
@@ -17,6 +20,7 @@ import { type Question, Sender } from "../transport/sender.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
 import { Admission } from "./admission.ts";
 import { Alarm } from "./alarm.ts";
+import { Deadlocks } from "./deadlocks.ts";
 import { Effects } from "./effects.ts";
 import { DRAINED, SERIES_ENDED } from "./engine.ts";
 import { Feeder, type FeederEvents } from "./feeder.ts";
@@ -24,6 +28,7 @@ import { type Front, Hooks, type Observer } from "./hooks.ts";
 import { Interrupter } from "./interrupter.ts";
 import { ASSIGNED, isRefused, Ledger, NOWHERE, placeOf, QUEUED } from "./ledger.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP, TIDYING } from "./lifecycle.ts";
+import { PinnedJobs } from "./pinned_jobs.ts";
 import type { PoolSettings } from "./pool_settings.ts";
 import type { PoolThread } from "./pool_thread.ts";
 import { SpareThread } from "./spare_thread.ts";
@@ -46,10 +51,12 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   readonly feeder: Feeder;
   readonly admission: Admission;
   readonly staffing: Staffing;
+  readonly pinned: PinnedJobs;
+  readonly spare: SpareThread;
+  readonly deadlocks: Deadlocks;
   readonly #receiver: Receiver<Job>;
   readonly #collector: Collector;
   readonly #interrupter: Interrupter;
-  readonly #spare: SpareThread;
   /** Asks again of a queue that holds its jobs back. */
   readonly #queueAlarm: Alarm;
   /** Jobs that the caller is to run only because the pool was full. */
@@ -76,7 +83,9 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     this.admission = new Admission(this);
     this.staffing = new Staffing(this);
     this.#interrupter = new Interrupter(this);
-    this.#spare = new SpareThread(this, (error) => this.reportLater(error));
+    this.pinned = new PinnedJobs(this);
+    this.deadlocks = new Deadlocks(this, this.pinned);
+    this.spare = new SpareThread(this, (error) => this.reportLater(error));
     this.#queueAlarm = new Alarm(this, () => {}, true);
     this.#collector = new Collector(this.side, clock, settings.thread.processors, {
       collect: this.collect,
@@ -91,8 +100,10 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     do admission.promote(); while (staffing.grow());
     if (roster.size === 0 && staffing.isShortHanded) this.#failUnstarted();
     admission.letIn();
-    this.#spare.balance();
+    this.spare.balance();
+    this.pinned.balance();
     this.feeder.refill();
+    this.deadlocks.balance();
     this.#collector.check();
     if (admission.hasIdlePlace && ledger.queue.size > 0) {
       this.#queueAlarm.set(ledger.queue.retryDelay());
@@ -145,6 +156,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
       const drained = this.#drain();
       for (const job of [...this.assignedJobs(), ...this.ledger.lent]) job.interruptRun();
       cancelAll(drained, DRAINED);
+      cancelAll(this.pinned.unsent, "its pool was stopped before a thread was free for it");
       return drained;
     });
   }
@@ -282,7 +294,8 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   #vacate(job: Job): void {
     this.ledger.complete(job);
     this.#interrupter.forget(job);
-    if (this.settings.thread.quota !== Infinity) this.roster.recount();
+    if ((job.flags & PINNED) !== 0) this.pinned.unpin(job);
+    else if (this.roster.mayHaveSpent) this.roster.recount();
   }
 
   expired(job: Job): void {
@@ -308,8 +321,14 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     this.effects.add(() => job.abort(error));
   }
 
-  asked(question: Question<Job>): void {
-    this.feeder.asked(question);
+  asked(question: Question<Job>, value: unknown): void {
+    const { task: job, number } = question;
+    // A thread has run ahead of the counts.
+    if (placeOf(job) === QUEUED) this.ledger.assign(job);
+    if (number === MAY_START) return this.feeder.asked(question);
+    this.effects.add(() =>
+      runCallback(job, value as unknown[], (...reply) => this.sender.reply(question, ...reply))
+    );
   }
 
   notified(link: ThreadLink<Job>, kind: number, value: unknown): void {
@@ -328,6 +347,14 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     this.#collector.woken();
   }
 
+  keptCalls(): Iterable<PackedCall> {
+    return this.pinned.kept.values();
+  }
+
+  launched(thread: PoolThread): void {
+    for (const reach of this.pinned.undecided) reach(thread);
+  }
+
   ending(thread: PoolThread): void {
     this.#receiver.readAll(thread.link);
   }
@@ -342,13 +369,18 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
       thread.isDeathKnown = true;
       job.abort(lostThreadError(job, death));
     }
+    const hasWorked = link.completed + link.load > 0;
+    this.#receiver.giveUp(link);
+    for (const job of [...thread.pinned]) {
+      thread.isDeathKnown = true;
+      job.abort(lostThreadError(job, death));
+    }
     // As in Java, a thread that has worked is replaced at once. Any other is only if a job needs it.
-    if (link.completed + link.load > 0) staffing.replace();
+    if (hasWorked) staffing.replace();
     else if (!thread.isReady && staffing.isShortHanded && !roster.threads.some(isReady)) {
       // Either a later start succeeds, or the waiting jobs fail with this cause.
       thread.isDeathKnown = true;
     }
-    this.#receiver.giveUp(link);
     if (!thread.isDeathKnown) this.reportLater(death, undefined, link.name);
   }
 

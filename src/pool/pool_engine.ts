@@ -1,5 +1,7 @@
 import { callHook } from "../base/call_hook.ts";
 import type { Clock } from "../base/clock.ts";
+import { PINNED } from "../call/task_flags.ts";
+import { currentCall } from "../future/callback_calls.ts";
 import { type Job, PENDING } from "../future/job.ts";
 import { DEFAULT_OPTIONS } from "../future/job_options.ts";
 import { obeySignal } from "../future/job_signals.ts";
@@ -8,6 +10,7 @@ import type { Front } from "./hooks.ts";
 import { type Lifecycle, RUNNING } from "./lifecycle.ts";
 import { PoolCore } from "./pool_core.ts";
 import type { PoolSettings } from "./pool_settings.ts";
+import type { PoolThread } from "./pool_thread.ts";
 
 /** A caller that never yields collects after this much traffic: 1 for each submit and each KiB. */
 const TRAFFIC_PER_COLLECT = 256;
@@ -50,6 +53,7 @@ export class PoolEngine implements Engine {
       job.giveTo(core);
       if (!this.#admit(job)) this.#refuse(job);
     } else this.#submitWithOptions(job);
+    this.#noteWait(job);
     if ((this.#traffic += 1 + (job.size >>> 10)) >= TRAFFIC_PER_COLLECT) {
       this.#traffic = 0;
       if (core.side.isCrowded) core.collect();
@@ -91,7 +95,39 @@ export class PoolEngine implements Engine {
       letIn = onAdmitted;
     }
     this.#follow(job, isNew);
+    this.#noteWait(job);
     return isAdmitted;
+  }
+
+  /** As `submit`, for a job that needs no room in the queue, and takes none from others. */
+  submitBeyondCapacity(job: Job): void {
+    const settings = this.#settings;
+    job.watch({ jobSettled: () => settings.widenQueue(-1) });
+    this.core.effects.transition(() => {
+      // The queue may be over its capacity, for the room that earlier such jobs have taken away again.
+      const { size } = this.core.ledger.queue;
+      settings.widenQueue(size + 1);
+      this.submit(job);
+      settings.widenQueue(-size);
+    });
+  }
+
+  /** Gives a job to one thread: see pinned_jobs.ts. Call it within a transition. */
+  pin(job: Job, thread: PoolThread): void {
+    const { pinned, effects } = this.core;
+    job.addFlag(PINNED);
+    this.#adopt(job);
+    if (job.state === PENDING) pinned.pin(job, thread);
+    this.#noteWait(job);
+    effects.add(() => this.#follow(job, true));
+  }
+
+  /** The job may have to wait for threads that are themselves waiting for their submitters. */
+  #noteWait(job: Job): void {
+    const { roster, spare, deadlocks } = this.core;
+    const call = currentCall();
+    if (roster.spare !== undefined) spare.submitted(job);
+    if (call !== undefined) deadlocks.submitted(job, call);
   }
 
   /** Makes the job this pool's, or throws and changes nothing. Returns whether it is new to it. */

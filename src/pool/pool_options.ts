@@ -46,11 +46,16 @@ export interface FixedPoolOptions {
   threadTeardown?: Task;
   /** A thread is replaced after this many tasks. The default is `Infinity`. */
   maxTasksPerThread?: number;
+  /**
+   * A thread whose heap and buffers are over this many bytes after a task is replaced. The default is
+   * `Infinity`.
+   */
+  maxThreadMemory?: number;
   /** How many async tasks share a thread, up to 4,096. The default is 1. */
   concurrencyPerThread?: number;
   /**
-   * Whether one thread beyond the maximum may start while streams that wait for their readers hold all
-   * the others. The default is true, unless the maximum was set to 1.
+   * Whether one thread beyond the maximum may start while all the others are held by tasks that wait for
+   * a stream's reader or a callback. The default is true, unless the maximum was set to 1.
    */
   allowSpareThread?: boolean;
   /** Whether Futures have `waitTime` and `runTime`. The default is false. */

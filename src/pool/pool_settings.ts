@@ -9,6 +9,7 @@ import {
   wrongType,
 } from "../base/validate.ts";
 import { targetOf, type Task, toCall } from "../call/callable.ts";
+import type { Payload } from "../call/payload.ts";
 import { encodeArguments } from "../codec/encode.ts";
 import { logFailure } from "../future/failure_reports.ts";
 import type { BlockingQueue } from "../queue/blocking_queue.ts";
@@ -30,8 +31,19 @@ interface Machine {
   readonly processors: number;
 }
 
+/** A smaller `maxThreadMemory` was meant as megabytes, and would cost a thread for each task. */
+const LEAST_MEMORY = 1_000_000;
+
 const queuesInUse = new WeakSet<object>();
 let pools = 0;
+
+export function machineOf(options: object & { [MACHINE]?: Machine }): Machine {
+  return options[MACHINE] ?? { clock: systemClock, processors: availableParallelism() };
+}
+
+export function nextPoolName(): string {
+  return `pool-${++pools}`;
+}
 
 /** A pool's options, checked and with their defaults. */
 export class PoolSettings {
@@ -56,8 +68,7 @@ export class PoolSettings {
 
   constructor(options: PoolLimits & FixedPoolOptions & { [MACHINE]?: Machine }) {
     checkOptionNames(options, POOL_OPTIONS, "a pool");
-    const { clock, processors } = options[MACHINE] ??
-      { clock: systemClock, processors: availableParallelism() };
+    const { clock, processors } = machineOf(options);
     const { workQueue, queueCapacity, threadFactory = defaultThreadFactory() } = options;
     const { growth = workQueue === undefined ? "threads-first" : "queue-first" } = options;
     checkOptional(options.name, "name", "string");
@@ -99,10 +110,11 @@ export class PoolSettings {
     this.thread = {
       concurrency: checkCount(options.concurrencyPerThread ?? 1, "concurrencyPerThread", 1, 4096),
       quota: checkCount(options.maxTasksPerThread ?? Infinity, "maxTasksPerThread", 1),
+      memoryLimit: checkCount(options.maxThreadMemory ?? Infinity, "maxThreadMemory", LEAST_MEMORY),
       interruptGrace: checkDuration(options.interruptGrace ?? 1000, "interruptGrace"),
       processors,
-      setup: pack(options.threadSetup),
-      teardown: pack(options.threadTeardown),
+      setup: options.threadSetup === undefined ? [] : [pack(options.threadSetup)],
+      teardown: options.threadTeardown === undefined ? undefined : pack(options.threadTeardown),
     };
     const { maximumPoolSize } = options;
     if (maximumPoolSize !== undefined) checkCount(maximumPoolSize, "maximumPoolSize", 1);
@@ -115,7 +127,7 @@ export class PoolSettings {
     this.#allowsSpare = options.allowSpareThread;
     this.#isMaxChosen = (maximumPoolSize ?? options.corePoolSize) !== undefined;
     queuesInUse.add(queue);
-    this.name = options.name ?? `pool-${++pools}`;
+    this.name = options.name ?? nextPoolName();
   }
 
   get label(): string {
@@ -125,6 +137,11 @@ export class PoolSettings {
   /** A pool of one thread is often so in order that no two tasks run at once. */
   get allowsSpare(): boolean {
     return this.#allowsSpare ?? !(this.max === 1 && this.#isMaxChosen);
+  }
+
+  /** Makes room in the queue for that many jobs more, or fewer. */
+  widenQueue(jobs: number): void {
+    this.#resizable!.capacity += jobs;
   }
 
   /** Changes all of these settings, or throws and changes none. */
@@ -181,10 +198,15 @@ function checkCore(size: unknown): number {
   return checkCount(size, "corePoolSize", 0, Number.MAX_SAFE_INTEGER);
 }
 
-function pack(task: Task | undefined): PackedCall | undefined {
-  if (task === undefined) return undefined;
+function pack(task: Task): PackedCall {
   const call = toCall(task);
   const packet = encodeArguments(call.args, call.name);
   const attached = packet.attachments?.values;
-  return { definition: targetOf(call).definition, attached, bytes: bufferOf(packet) };
+  return { definition: targetOf(call).definition, flags: 0, attached, bytes: bufferOf(packet) };
+}
+
+/** A call whose arguments have been kept, in the form that a thread is started with. */
+export function packedCallOf(payload: Payload): PackedCall {
+  const { target: { definition }, flags, attachments } = payload;
+  return { definition, flags, attached: attachments?.values, bytes: payload.toBuffer(true) };
 }

@@ -35,16 +35,20 @@ export class Staffing {
 
   /** Retires the threads that the pool has no more use for. */
   shrink(): void {
-    const { settings, lifecycle, roster } = this.#parts;
+    const { lifecycle, roster } = this.#parts;
     if (roster.hasSurplus) roster.recount();
-    if (settings.thread.quota !== Infinity) this.#replaceSpent();
+    if (roster.mayHaveSpent) this.#replaceSpent();
     if (roster.hasSurplus || lifecycle.state !== RUNNING) this.#retireNeedless();
   }
 
+  /** The one way in which threads are recycled: by count, by memory or on demand. */
   #replaceSpent(): void {
-    const { roster, feeder } = this.#parts;
+    const { roster, feeder, side } = this.#parts;
+    const spent = roster.threads.filter((thread) => thread.isSpent);
+    // These claim no more, so their loads are now exact.
+    if (spent.length > 0) side.observeClaims();
     roster.recount();
-    for (const thread of roster.threads.filter(({ places }) => places === 0)) {
+    for (const thread of spent.filter(({ places, pinned }) => places + pinned.size === 0)) {
       roster.retire(thread);
       // It may have made its last claim just as it was handed another job.
       for (const job of feeder.takeBackFrom(thread)) job.abort(lostArgumentsError(job));
@@ -85,6 +89,12 @@ export class Staffing {
     return effects.transition(() => this.#lacksCoreThread && roster.start(true) !== undefined);
   }
 
+  /** Starts the core threads that are missing. False if one could not be started. */
+  prestartAll(): boolean {
+    while (this.prestart());
+    return !this.#lacksCoreThread;
+  }
+
   get #lacksCoreThread(): boolean {
     const { lifecycle, settings, roster } = this.#parts;
     return lifecycle.state === RUNNING && roster.size < settings.core;
@@ -95,9 +105,22 @@ export class Staffing {
     const { effects, roster, settings } = this.#parts;
     return effects.transition(() => {
       const ready = this.readyWaiters.wait(settings.clock, this);
-      while (this.prestart());
-      if (this.#lacksCoreThread) this.readyWaiters.reject(roster.noThreadError());
+      if (!this.prestartAll()) this.readyWaiters.reject(roster.noThreadError());
       return ready;
+    });
+  }
+
+  /** Has every thread replaced. Waits until they have ended, and the new ones are set up. */
+  recycle(): Promise<void> {
+    const { effects, roster, feeder, settings } = this.#parts;
+    return effects.transition(() => {
+      const old = roster.all;
+      for (const thread of old) thread.isRecycled = true;
+      roster.recount();
+      // Until it sees that it is off the ring, a thread could still claim what is there.
+      feeder.pause();
+      const areGone = (): boolean => old.every((thread) => roster.isRidOf(thread));
+      return this.readyWaiters.wait(settings.clock, this, areGone);
     });
   }
 }

@@ -9,6 +9,7 @@ import { setListeningTimer } from "../base/clock.ts";
 import { messageOf, ThreadDeathError } from "../base/errors.ts";
 import type { Job } from "../future/job.ts";
 import type { ThreadExit, ThreadRequest } from "../thread/thread.ts";
+import type { PackedCall } from "../transport/messages.ts";
 import { LEAVING, STARTING } from "../transport/parker.ts";
 import type { PoolSide } from "../transport/pool_side.ts";
 import type { ThreadLink } from "../transport/thread_link.ts";
@@ -34,6 +35,9 @@ const ENDING_ROUNDS = 10;
 /** What the roster tells its pool. All but `woke` come only within a transition. */
 export interface RosterEvents {
   woke(thread: PoolThread): void;
+  /** Gives what a new thread must run after its `threadSetup`. */
+  keptCalls(): Iterable<PackedCall>;
+  launched(thread: PoolThread): void;
   /** A thread has ended, and what it sent last can be read only now. */
   ending(thread: PoolThread): void;
   /** A thread that took jobs has ended by itself, or is being killed. */
@@ -58,6 +62,8 @@ export class ThreadRoster {
   largest = 0;
   /** Whether there are more threads than the maximum, which has been lowered. */
   hasSurplus = false;
+  /** Whether a thread is spent, or may come to be by the jobs that it runs. */
+  mayHaveSpent = false;
   readonly #side: PoolSide<Job>;
   readonly #settings: PoolSettings;
   readonly #effects: Effects;
@@ -91,18 +97,28 @@ export class ThreadRoster {
     return this.threads.length;
   }
 
+  /** Those that count, and the spare. */
+  get all(): PoolThread[] {
+    return this.spare === undefined ? [...this.threads] : [...this.threads, this.spare];
+  }
+
   get sizeWithSpare(): number {
     return this.size + (this.spare === undefined ? 0 : 1);
   }
 
   /** How many jobs may be assigned. */
   get places(): number {
-    return this.spare === undefined ? this.#places : this.#places + this.spare.link.load;
+    return this.spare === undefined ? this.#places : this.#places + this.spare.load;
   }
 
   /** Whether no thread is left that termination waits for. */
   get isEmpty(): boolean {
     return this.sizeWithSpare + this.#leaving.size + this.#dying.size === 0;
+  }
+
+  /** Whether a thread has ended, or has been written off. */
+  isRidOf(thread: PoolThread): boolean {
+    return this.#byLink.get(thread.link) !== thread || this.#writtenOff.has(thread);
   }
 
   /** Jobs that have lost their thread, which may be running them still. */
@@ -116,7 +132,7 @@ export class ThreadRoster {
 
   /** Whether a thread holds no job, and the others have a place for each that is assigned. */
   canDoWithout(thread: PoolThread): boolean {
-    if (thread.link.load > 0) return false;
+    if (thread.link.load + thread.pinned.size > 0) return false;
     const all = this.hasSurplus ? placesOf(this.threads) : this.places;
     return all - thread.places >= this.#ledger.active;
   }
@@ -145,9 +161,13 @@ export class ThreadRoster {
   /** Derives the fields that follow from the threads and the maximum. */
   recount(): void {
     this.hasSurplus = this.size > this.#settings.max;
+    const { quota, memoryLimit } = this.#settings.thread;
+    this.mayHaveSpent = Math.min(quota, memoryLimit) !== Infinity ||
+      this.all.some((thread) => thread.isSpent);
     this.largest = Math.max(this.largest, this.sizeWithSpare);
     this.#places = placesOf(this.threads.slice(0, this.#settings.max));
-    const links = this.#takers.filter((thread) => !thread.isNew).map((thread) => thread.link);
+    const links = this.#takers.filter((thread) => !thread.isNew && thread.takesJobs)
+      .map((thread) => thread.link);
     const claiming = this.#side.waker.links;
     if (links.length !== claiming.length || links.some((link, rank) => link !== claiming[rank])) {
       this.#side.letClaim(links);
@@ -181,19 +201,24 @@ export class ThreadRoster {
     if (this.#failedStarts >= MOST_FAILED_STARTS && !asked) return void this.#retry.set(RETRY_MS);
     const { name, core, threadFactory, clock, thread: threadSettings } = this.#settings;
     const index = this.#started + 1;
+    const setup = [...threadSettings.setup, ...this.#events.keptCalls()];
     try {
-      const link = this.#side.connect(threadSettings, (data) =>
-        threadFactory.newThread({
-          name: `${name}-thread-${index}`,
-          index,
-          core: this.size < core,
-          entry: ENTRY_URL,
-          data,
-          ...ThreadRoster.#listeners(new WeakRef(this), data.id),
-        }));
+      const link = this.#side.connect(
+        { ...threadSettings, setup },
+        (data) =>
+          threadFactory.newThread({
+            name: `${name}-thread-${index}`,
+            index,
+            core: this.size < core,
+            entry: ENTRY_URL,
+            data,
+            ...ThreadRoster.#listeners(new WeakRef(this), data.id),
+          }),
+      );
       const thread = new PoolThread(link, threadSettings, clock.now());
       this.#started = index;
       this.#byLink.set(link, thread);
+      this.#events.launched(thread);
       return thread;
     } catch (cause) {
       // A factory that throws once will throw again.

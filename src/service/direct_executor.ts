@@ -1,4 +1,5 @@
 import { type Clock, systemClock } from "../base/clock.ts";
+import type { Task } from "../call/callable.ts";
 import { runOnCaller } from "../future/caller_run.ts";
 import { logFailure, reportTo } from "../future/failure_reports.ts";
 import { type Job, type JobOwner, PENDING } from "../future/job.ts";
@@ -6,7 +7,11 @@ import { obeySignal } from "../future/job_signals.ts";
 import { type Engine, refuseAfterShutdown } from "../pool/engine.ts";
 import { Ledger } from "../pool/ledger.ts";
 import { Lifecycle, RUNNING, SHUTDOWN, STOP } from "../pool/lifecycle.ts";
-import { AbstractExecutorService } from "./abstract_executor_service.ts";
+import { AbstractExecutorService, engineOf } from "./abstract_executor_service.ts";
+import { Broadcast } from "./broadcast.ts";
+import type { BroadcastOptions, StatefulExecutorService } from "./executor_service.ts";
+
+const LABEL = "the direct executor";
 
 class DirectEngine implements Engine, JobOwner {
   readonly clock: Clock = systemClock;
@@ -19,7 +24,7 @@ class DirectEngine implements Engine, JobOwner {
   }
 
   submit(job: Job): void {
-    if (this.lifecycle.state !== RUNNING) refuseAfterShutdown(job, "the direct executor");
+    if (this.lifecycle.state !== RUNNING) refuseAfterShutdown(job, LABEL);
     obeySignal(job);
     if (job.state !== PENDING) return;
     job.prepare();
@@ -67,8 +72,17 @@ class DirectEngine implements Engine, JobOwner {
 }
 
 /** Runs each task on the calling thread, with the same copying as a pool. */
-export class DirectExecutor extends AbstractExecutorService {
+export class DirectExecutor extends AbstractExecutorService implements StatefulExecutorService {
   constructor() {
     super(new DirectEngine());
+  }
+
+  broadcast<T>(task: Task<T>, options: BroadcastOptions = {}): Promise<T[]> {
+    return new Broadcast<T>(engineOf(this), task, options).once(LABEL);
+  }
+
+  /** The calling thread cannot be replaced, so its modules keep their state. */
+  recycle(): Promise<void> {
+    return Promise.resolve();
   }
 }

@@ -107,3 +107,31 @@ export interface ExecutorService extends Executor, AsyncDisposable {
   /** Shuts down and waits for termination. After `timeout` milliseconds it calls `shutdownNow`. */
   close(options?: { timeout?: number }): Promise<void>;
 }
+
+/** Options of `broadcast`. */
+export interface BroadcastOptions {
+  /** A name under which threads that start later run it too, until a broadcast of that name replaces it. */
+  keep?: string;
+  /** Cancels it when it aborts, with an interrupt where it is running. */
+  signal?: AbortSignal;
+  /** Milliseconds from the call within which every thread must have answered. */
+  timeout?: number;
+}
+
+/** An {@linkcode ExecutorService} whose threads can be given state, and be rid of it. */
+export interface StatefulExecutorService extends ExecutorService {
+  /**
+   * Starts any missing core threads, and runs a task once on every thread, before that thread starts
+   * any task that is submitted later. When all have answered it gives their results, or rejects with
+   * the first failure.
+   *
+   * @throws {TypeError} Under `CallerRunsPolicy`, since the caller's thread would miss it.
+   */
+  broadcast<T>(task: Task<T>, options?: BroadcastOptions): Promise<T[]>;
+  /**
+   * Replaces every thread once its running tasks have ended, so that tasks submitted later find their
+   * modules loaded afresh. It waits until the old threads have ended and the new ones are set up, or
+   * rejects with the error of their `threadSetup`.
+   */
+  recycle(): Promise<void>;
+}

@@ -7,7 +7,8 @@ import {
 } from "../thread/default_thread_factory.ts";
 import type { ThreadFactory } from "../thread/thread.ts";
 import { DirectExecutor } from "./direct_executor.ts";
-import type { ExecutorService } from "./executor_service.ts";
+import type { StatefulExecutorService } from "./executor_service.ts";
+import { KeyedThreadPool, type KeyedThreadPoolOptions } from "./keyed_thread_pool.ts";
 import {
   ScheduledThreadPoolExecutor,
   type ScheduledThreadPoolOptions,
@@ -67,6 +68,15 @@ export class Executors {
     return new ThreadPoolExecutor({ ...options, corePoolSize, maximumPoolSize, growth, workQueue });
   }
 
+  /** Makes a pool of `threads` threads, in which tasks with equal `key` run on one, in order. */
+  static newKeyedThreadPool(
+    threads: number,
+    options: KeyedThreadPoolOptions = {},
+  ): KeyedThreadPool {
+    checkIsOptions(options);
+    return new KeyedThreadPool(threads, options);
+  }
+
   /** Makes a pool of `threads` threads that can run tasks later, or periodically. */
   static newScheduledThreadPool(
     threads: number,
@@ -83,7 +93,7 @@ export class Executors {
   }
 
   /** Makes an executor that runs each task on the calling thread, for tests. Values are still copied. */
-  static newDirectExecutor(): ExecutorService {
+  static newDirectExecutor(): StatefulExecutorService {
     return new DirectExecutor();
   }
 

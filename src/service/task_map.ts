@@ -40,6 +40,7 @@ class Entry<Item> implements JobWatcher {
 /** The results, or the outcomes, of a task for each item of a source. */
 export class TaskMap<Item, Out> extends PullIterator<Out> {
   readonly #engine: Engine;
+  readonly #engineFor: (item: Item, index: number) => Engine;
   readonly #items: Iterable<Item> | AsyncIterable<Item>;
   readonly #toTask: (item: Item, index: number) => Task;
   readonly #options: SubmitOptions | undefined;
@@ -73,6 +74,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     toTask: (item: Item, index: number) => Task,
     options: MapOptions,
     yieldsOutcomes: boolean,
+    engineFor: (item: Item, index: number) => Engine = () => engine,
   ) {
     super(engine.clock);
     const method = yieldsOutcomes ? "mapSettled()" : "map()";
@@ -92,6 +94,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     checkOptional(ordered, "ordered", "boolean");
     if (concurrency !== undefined) checkCount(concurrency, "concurrency", 1);
     this.#engine = engine;
+    this.#engineFor = engineFor;
     this.#items = items;
     this.#toTask = toTask;
     this.#options = Object.keys(rest).length > 0 ? rest as SubmitOptions : undefined;
@@ -214,7 +217,8 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
         checkSubmitOptions(moved, "map()");
         job.configure(moved);
       }
-      if (!this.#engine.enqueue(job, this.#onAdmitted)) this.#atDoor = entry;
+      const engine = this.#engineFor(entry.item, entry.index);
+      if (!engine.enqueue(job, this.#onAdmitted)) this.#atDoor = entry;
       this.#window.weigh(job.size + (job.attachments?.bytes ?? 0));
       entry.job = job;
       job.watch(entry);

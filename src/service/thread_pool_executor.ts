@@ -1,4 +1,5 @@
 import { wrongType } from "../base/validate.ts";
+import type { Task } from "../call/callable.ts";
 import { futureOf, type FutureTask } from "../future/future_task.ts";
 import type { PoolCore } from "../pool/pool_core.ts";
 import { PoolEngine } from "../pool/pool_engine.ts";
@@ -6,8 +7,10 @@ import type { FixedPoolOptions, PoolLimits, PoolStats } from "../pool/pool_optio
 import { PoolSettings } from "../pool/pool_settings.ts";
 import type { QueueView } from "../queue/blocking_queue.ts";
 import { viewOf } from "../queue/queue_view.ts";
-import { AbstractExecutorService } from "./abstract_executor_service.ts";
-import { AbortPolicy } from "./rejection_policies.ts";
+import { AbstractExecutorService, engineOf } from "./abstract_executor_service.ts";
+import { Broadcast } from "./broadcast.ts";
+import type { BroadcastOptions, StatefulExecutorService } from "./executor_service.ts";
+import { AbortPolicy, CallerRunsPolicy } from "./rejection_policies.ts";
 
 /**
  * Decides what becomes of a task that a pool cannot accept. If it returns, or its promise settles,
@@ -53,7 +56,7 @@ export interface ThreadPoolOptions extends ReconfigureOptions, FixedPoolOptions 
  * await pool.close();
  * ```
  */
-export class ThreadPoolExecutor extends AbstractExecutorService {
+export class ThreadPoolExecutor extends AbstractExecutorService implements StatefulExecutorService {
   readonly #core: PoolCore;
   readonly #queue: QueueView;
   #handler: RejectionHandlerLike;
@@ -162,6 +165,7 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
       `${this.corePoolSize} ${this.keepAliveTime} ${this.allowCoreThreadTimeOut}`;
     const before = idleRules();
     const handler = checkHandler(options?.rejectedExecutionHandler, this.#handler);
+    if (core.pinned.kept.size + core.pinned.undecided.size > 0) checkRunsOnThreads(handler);
     core.settings.change(options);
     this.#handler = handler;
     core.effects.transition(() => {
@@ -185,6 +189,18 @@ export class ThreadPoolExecutor extends AbstractExecutorService {
   /** Starts the core threads and waits for their `threadSetup`, or rejects with its error. */
   ready(): Promise<void> {
     return this.#core.staffing.ready();
+  }
+
+  /** See {@linkcode StatefulExecutorService.broadcast}. It overtakes the tasks that wait. */
+  broadcast<T>(task: Task<T>, options: BroadcastOptions = {}): Promise<T[]> {
+    checkRunsOnThreads(this.#handler);
+    const engine = engineOf(this) as PoolEngine;
+    return new Broadcast<T>(engine, task, options).overtaking(engine);
+  }
+
+  /** See {@linkcode StatefulExecutorService.recycle}. */
+  recycle(): Promise<void> {
+    return this.#core.staffing.recycle();
   }
 
   /** How many threads the pool has. */
@@ -268,6 +284,14 @@ function checkHandler(
     "rejectedExecutionHandler",
     handler,
     "a function, or an instance such as new AbortPolicy()",
+  );
+}
+
+function checkRunsOnThreads(handler: RejectionHandlerLike): void {
+  if (!(handler instanceof CallerRunsPolicy)) return;
+  throw new TypeError(
+    "Cannot use broadcast() with CallerRunsPolicy: a task that the caller runs would miss it; " +
+      "wait for room with enqueue() instead",
   );
 }
 

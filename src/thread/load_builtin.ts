@@ -2,12 +2,14 @@ interface Builtins {
   "bun:jsc": {
     serialize(value: unknown, options: { binaryType: "nodebuffer" }): Uint8Array;
     deserialize(bytes: Uint8Array): object;
+    edenGC(): number;
   };
   "node:fs": typeof import("node:fs");
   "node:module": typeof import("node:module");
   "node:process": typeof import("node:process");
   "node:tty": typeof import("node:tty");
   "node:url": typeof import("node:url");
+  "node:v8": typeof import("node:v8");
   "node:vm": typeof import("node:vm");
 }
 

@@ -1,3 +1,4 @@
+import type { OnReply } from "../call/callback_stubs.ts";
 import { ASKS, FLAG_BITS, PERMIT } from "./layout.ts";
 import type { Delivery } from "./messages.ts";
 import type { Slot } from "./slot.ts";
@@ -15,7 +16,7 @@ export class Claim {
   /** What it needs besides its slot. It is let go when the arguments have been read. */
   delivery: Delivery | undefined = undefined;
   /** Who waits for the answer to each of its questions, by number. */
-  questions: Map<number, (answer: unknown) => void> | undefined = undefined;
+  questions: Map<number, OnReply> | undefined = undefined;
 
   /** `call` is what the slot's CALL held. */
   constructor(

@@ -1,6 +1,7 @@
 // How a thread takes tasks. Before each claim it acts on the pool's updates, which it loads after the
 // ring. So a task that was offered after an update is never claimed in ignorance of it.
 
+import { PINNED } from "../call/task_flags.ts";
 import type { Region } from "../codec/region.ts";
 import { Claim } from "./claim.ts";
 import type { Inbox } from "./inbox.ts";
@@ -16,6 +17,7 @@ import {
   LAP,
   lapAt,
   OFF_THE_RING,
+  OVERGROWN,
   OWN_SLOTS_USED,
   RANK,
   RING_SLOTS,
@@ -47,6 +49,16 @@ function hasReached(words: Int32Array, position: number): boolean {
   return Atomics.load(words, slotBase(slotAt(position)) + LAP) !== lapAt(position - RING_SLOTS);
 }
 
+/** One of a thread's own slots, which was READY with that ticket. */
+interface Handed {
+  readonly slot: Slot;
+  readonly ticket: number;
+}
+
+function isPinned({ slot }: Handed): boolean {
+  return (slot.words[slot.base + CALL] & PINNED) !== 0;
+}
+
 export class Claimer {
   /** How many claims the thread has. */
   active = 0;
@@ -63,9 +75,10 @@ export class Claimer {
   readonly #inbox: Inbox;
   readonly #isLoaded: (functionId: number) => boolean;
   #claimsLeft: number;
+  #isOvergrown = false;
   #updatesSeen = 0;
   /** Its own slots that were READY at the last update, oldest first. */
-  #handed: { slot: Slot; ticket: number }[] = [];
+  #handed: Handed[] = [];
 
   constructor(
     start: ThreadStart,
@@ -85,7 +98,12 @@ export class Claimer {
   }
 
   get hasRoom(): boolean {
-    return this.active < this.#concurrency && this.#claimsLeft > 0;
+    return this.active < this.#concurrency &&
+      (this.#claimsLeft > 0 || this.#claimsLeft === 0 && this.#handed.some(isPinned));
+  }
+
+  get isOnRing(): boolean {
+    return this.rank !== OFF_THE_RING && !this.#isOvergrown;
   }
 
   get hasUpdates(): boolean {
@@ -126,11 +144,12 @@ export class Claimer {
       if (updates === DISMISSED) return undefined;
       if (updates !== this.#updatesSeen) this.#update(updates);
       if (!this.hasRoom) return undefined;
-      const looksAtRing = usesRing && this.rank !== OFF_THE_RING && !this.hasDeferred &&
+      const looksAtRing = usesRing && this.isOnRing && !this.hasDeferred &&
         lap !== lapAt(position - RING_SLOTS) && (this.#handed.length === 0 || this.#ringIsFirst);
       if (!looksAtRing) {
-        const handed = this.#handed.shift();
-        if (handed === undefined) return undefined;
+        if (this.#handed.length === 0) return undefined;
+        const next = this.#claimsLeft > 0 ? 0 : this.#handed.findIndex(isPinned);
+        const [handed] = this.#handed.splice(next, 1);
         const claim = this.#take(handed.slot, handed.ticket, undefined);
         if (claim !== undefined) return claim;
       } else if (lap !== lapAt(position)) this.position = Atomics.load(words, SCANNED);
@@ -164,7 +183,7 @@ export class Claimer {
     const prepares = (call & (ASKS | SHARES)) !== 0 || !this.#isLoaded(call >>> FLAG_BITS);
     const state = ownedState(this.#id, prepares ? PREPARING : RUNNING);
     if (!advance(words, base, readyState(ticket), state)) return undefined;
-    this.#claimsLeft--;
+    if ((call & PINNED) === 0) this.#claimsLeft--;
     if (this.active++ === 0) this.showIdle(false);
     const claim = new Claim(slot, ticket, position, call, prepares);
     if (prepares) this.#inbox.waiting.set(slot.number, claim);
@@ -193,6 +212,12 @@ export class Claimer {
     if (--this.active === 0) this.showIdle(this.#claimsLeft > 0);
   }
 
+  /** Claims only what it is handed from now on, and has the pool replace the thread. */
+  markOvergrown(): void {
+    this.#isOvergrown = true;
+    Atomics.store(this.#own.words, OVERGROWN, 1);
+  }
+
   /** Claims nothing more. */
   stop(): void {
     this.#claimsLeft = -Infinity;
@@ -201,7 +226,7 @@ export class Claimer {
   #drop(claim: Claim): void {
     claim.isPreparing = false;
     this.#inbox.waiting.delete(claim.slot.number);
-    this.#claimsLeft++;
+    if ((claim.flags & PINNED) === 0) this.#claimsLeft++;
     this.release(claim);
   }
 
@@ -228,7 +253,7 @@ export class Claimer {
 
   showIdle(isIdle: boolean): void {
     if (this.#concurrency === 1) return;
-    const shows = isIdle && this.rank !== OFF_THE_RING;
+    const shows = isIdle && this.isOnRing;
     Atomics.store(this.#pool.words, IDLE + this.#id % IDLE_WORDS, shows ? 1 : 0);
   }
 

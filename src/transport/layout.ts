@@ -1,13 +1,13 @@
 // The shared memory, stated once for both sides. Names without a unit are indexes of 32-bit words.
 //
 //   pool memory:    control words | ring of slots | table of functions
-//   thread memory:  control words | the thread's own slots
+//   thread memory:  control words | cells for replies | the thread's own slots
 //
 // The pool's arena of arguments and each thread's outbox are buffers of their own. They may start
 // empty, so they are used only after `Region.reach`. The system commits a page of any of these only
 // when it is first touched.
 
-import { REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
+import { REPORTS_PROGRESS, TASK_FLAG_BITS, TIMED, WAITS_FOR_CALLER } from "../call/task_flags.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
 
 /** Words that two threads write stay this far apart: two cache lines, which are fetched as a pair. */
@@ -44,13 +44,13 @@ export const BODY_BYTES = (SLOT_WORDS - BODY) * WORD_BYTES;
 
 // The transport's flags, above those of call/task_flags.ts.
 /** The thread must ask the pool before it starts the task. */
-export const ASKS = 1 << 5;
+export const ASKS = 1 << TASK_FLAG_BITS;
 /** The task's attachments are shared buffers that its thread should have already. */
-export const SHARES = 1 << 6;
-export const EXPIRES = 1 << 7;
-export const FLAG_BITS = 8;
+export const SHARES = ASKS << 1;
+export const EXPIRES = ASKS << 2;
+export const FLAG_BITS = TASK_FLAG_BITS + 3;
 /** Tasks that may send records as they run. Their result follows those, through the outbox. */
-export const TALKS = STREAMS | REPORTS_PROGRESS | TIMED | ASKS;
+export const TALKS = WAITS_FOR_CALLER | REPORTS_PROGRESS | TIMED | ASKS;
 
 // Pool memory.
 /** Whether the pool's thread sleeps: see bell.ts. The pool sets it, and a thread that wakes it clears it. */
@@ -79,8 +79,8 @@ export const PAGES = 128;
 /** Whether the thread sleeps: see parker.ts. Both sides write it. */
 export const PARKER = 0;
 /**
- * How many times the pool has changed the next three words, filled one of the thread's own slots or
- * taken back a task that the thread was preparing. Or DISMISSED. The pool writes all four.
+ * How many times the pool has changed the next four words, filled one of the thread's own slots or
+ * taken back a task that the thread was preparing. Or DISMISSED. The pool writes all five.
  */
 export const UPDATES = PARKER + APART;
 export const DISMISSED = -1;
@@ -91,6 +91,8 @@ export const RANK = UPDATES + 2;
 export const OFF_THE_RING = 0;
 /** How many messages the pool has posted on the thread's channel. */
 export const MESSAGES_POSTED = UPDATES + 3;
+/** How many cells it has filled with replies. */
+export const REPLIES_SENT = UPDATES + 4;
 /** How many records the thread has sent, and how many bytes of outbox they took. It writes both. */
 export const RECORDS_SENT = UPDATES + APART;
 export const BYTES_SENT = RECORDS_SENT + 1;
@@ -98,15 +100,23 @@ export const BYTES_SENT = RECORDS_SENT + 1;
 export const UPDATES_SEEN = RECORDS_SENT + 2;
 /** How many modules the thread is loading. It writes it. */
 export const LOADS = RECORDS_SENT + 3;
+/** How many cells of replies the thread has read. It writes it. */
+export const REPLIES_READ = RECORDS_SENT + 4;
+/** 1 once the thread has outgrown `maxThreadMemory`, and claims no more from the ring. It writes it. */
+export const OVERGROWN = RECORDS_SENT + 5;
 /** How many bytes of outbox, records and KiB of values the pool has read. It writes all three. */
 export const BYTES_READ = RECORDS_SENT + APART;
 export const RECORDS_READ = BYTES_READ + 1;
 export const KIB_READ = BYTES_READ + 2;
-const OWN_SLOTS = BYTES_READ + APART;
+export const REPLIES = BYTES_READ + APART;
+export const REPLY_CELLS = 64;
+export const REPLY_WORDS = 256;
+const OWN_SLOTS = REPLIES + REPLY_CELLS * REPLY_WORDS;
 export const OUTBOX_BYTES = 2 * LARGEST_BLOCK_BYTES;
 
-export function threadBytes(ownSlots: number): number {
-  return (OWN_SLOTS + ownSlots * SLOT_WORDS) * WORD_BYTES;
+/** A thread has a slot for each task that it may run at once, and one for a pinned task. */
+export function threadBytes(concurrency: number): number {
+  return (OWN_SLOTS + (concurrency + 1) * SLOT_WORDS) * WORD_BYTES;
 }
 
 /** A thread knows slots by one numbering: those of the ring, then its own. */

@@ -5,6 +5,7 @@ import type { Definition } from "../call/target.ts";
 /** A call that each thread makes once. */
 export interface PackedCall {
   readonly definition: Definition;
+  readonly flags: number;
   readonly bytes: ArrayBuffer;
   readonly attached: unknown[] | undefined;
 }
@@ -14,9 +15,12 @@ export interface ThreadSettings {
   /** How many tasks the thread runs at once, and in its life. */
   readonly concurrency: number;
   readonly quota: number;
+  /** The bytes of memory past which it takes no more. */
+  readonly memoryLimit: number;
   readonly interruptGrace: number;
   readonly processors: number;
-  readonly setup: PackedCall | undefined;
+  /** `threadSetup`, and then the broadcasts that are kept. */
+  readonly setup: readonly PackedCall[];
   readonly teardown: PackedCall | undefined;
 }
 
@@ -50,8 +54,21 @@ export interface Delivery {
 }
 
 export interface Answer extends QuestionId {
-  readonly value: unknown;
+  readonly value: Delivery;
 }
+
+/** Heads the answer to any other question: see replies.ts. */
+export interface Reply extends QuestionId {
+  readonly failed: boolean;
+}
+
+/** If it has attachments, they are the message before it, since the runtime may fail to rebuild that. */
+export interface PostedReply extends Reply {
+  readonly bytes: ArrayBuffer;
+  readonly hasAttachments: boolean;
+}
+
+export type Message = Answer | PostedReply | unknown[] | BuffersToKeep;
 
 /** Shared buffers for the thread to keep: see shared_buffers.ts. */
 export interface BuffersToKeep {

@@ -22,7 +22,7 @@ import { ThreadLink } from "./thread_link.ts";
 import { Waker } from "./waker.ts";
 
 /** A task's `slot` counts the ring's slots, and then this many for each thread's own. */
-const MOST_OWN_SLOTS = 4096;
+const MOST_OWN_SLOTS = 4096 + 1;
 /** Arguments are copied quicker through memory that is still in the processor's cache. */
 const CACHED_BYTES = 256 * 1024;
 

@@ -1,6 +1,7 @@
 // Takes in what threads have done, a round at a time. Each thread's results, records and questions
 // are passed on in the order in which it made them.
 
+import { PINNED } from "../call/task_flags.ts";
 import { RING_SLOTS, TALKS } from "./layout.ts";
 import { MAY_START } from "./messages.ts";
 import {
@@ -152,7 +153,7 @@ export class Receiver<Task extends Sendable> {
     const link = side.linkOf(slot)!;
     if (slot.outcome?.kind === EXPIRED) task.rescue();
     else task.drop();
-    link.completed++;
+    if ((slot.call & PINNED) === 0) link.completed++;
     side.empty(slot);
     if (phaseOf(slot.seen) === ABANDONED) link.abandoned.push(slot);
     else side.free(slot);

@@ -182,15 +182,15 @@ export class Sender<Task extends Sendable> {
     return slot.task === task && slot.ticket === ticket;
   }
 
-  /** Answers an open question, and gives the message's number. It throws if the channel refuses. */
-  answer(question: Question<Task>, value: unknown, transfer?: readonly object[]): number {
+  /** Answers a running task's question, unless that has lapsed. It throws if the channel refuses. */
+  reply(question: Question<Task>, failed: boolean, outcome: Packet): void {
     const { link, slot, ticket, number } = question;
-    return link.post({ slot: slot.number, ticket, number, value }, transfer);
+    if (this.isOpen(question)) link.reply({ slot: slot.number, ticket, number, failed }, outcome);
   }
 
   /** Answers "May I start?" with all that the slot does not hold. What is moved cannot be had back. */
   letStart(question: Question<Task>): void {
-    const { task, slot, link } = question;
+    const { task, slot, link, ticket, number } = question;
     const isInTable = slot.call >>> FLAG_BITS !== NOT_IN_TABLE;
     if (isInTable && slot.at !== IN_ANSWER && task.attachments === undefined) {
       slot.answeredIn = "no message";
@@ -205,8 +205,8 @@ export class Sender<Task extends Sendable> {
     const bytes = slot.at === IN_ANSWER ? task.toBuffer(moves) : undefined;
     if (bytes !== undefined) transfer.push(bytes);
     const definition = isInTable ? undefined : task.target.definition;
-    const delivery: Delivery = { definition, bytes, attached: task.attachments?.values };
-    slot.answeredIn = this.answer(question, delivery, transfer);
+    const value: Delivery = { definition, bytes, attached: task.attachments?.values };
+    slot.answeredIn = link.post({ slot: slot.number, ticket, number, value }, transfer);
     if (moves) task.drop();
   }
 }

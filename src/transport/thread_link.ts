@@ -1,3 +1,4 @@
+import type { Packet } from "../codec/encode.ts";
 import type { Region } from "../codec/region.ts";
 import type { Thread } from "../thread/thread.ts";
 import {
@@ -5,6 +6,7 @@ import {
   DISMISSED,
   LOADS,
   MESSAGES_POSTED,
+  OVERGROWN,
   OWN_SLOTS_USED,
   RANK,
   RING_SLOTS,
@@ -12,10 +14,11 @@ import {
   UPDATES,
   UPDATES_SEEN,
 } from "./layout.ts";
-import type { Answer, BuffersToKeep } from "./messages.ts";
-import { OutboxReader } from "./outbox.ts";
+import type { Message, Reply } from "./messages.ts";
+import { bufferOf, OutboxReader } from "./outbox.ts";
 import { Parker } from "./parker.ts";
 import { PoolSlot } from "./pool_slot.ts";
+import { ReplyWriter } from "./replies.ts";
 import { ID_MASK, readyState } from "./slot.ts";
 
 /** The pool's end of one thread: its own slots, its channel, its outbox and its parker. */
@@ -31,8 +34,9 @@ export class ThreadLink<Task = unknown> {
   readonly abandoned: PoolSlot<Task>[] = [];
   /** How many tasks it holds: those handed to it or seen to be claimed, until they are collected. */
   load = 0;
-  /** How many tasks have left it, finished or lost. */
+  /** How many tasks have left it, finished or lost. Pinned ones do not count. */
   completed = 0;
+  readonly #replies: ReplyWriter;
   #updates = 0;
   #posted = 0;
 
@@ -43,6 +47,7 @@ export class ThreadLink<Task = unknown> {
     this.memory = memory;
     this.parker = new Parker(memory.words);
     this.outbox = new OutboxReader(memory.words, outbox, thread);
+    this.#replies = new ReplyWriter(memory);
   }
 
   get updatesSeen(): number {
@@ -56,6 +61,10 @@ export class ThreadLink<Task = unknown> {
 
   get isLoading(): boolean {
     return Atomics.load(this.memory.words, LOADS) > 0;
+  }
+
+  get isOvergrown(): boolean {
+    return Atomics.load(this.memory.words, OVERGROWN) !== 0;
   }
 
   setRank(rank: number): void {
@@ -78,11 +87,20 @@ export class ThreadLink<Task = unknown> {
   }
 
   /** Posts a message, and gives its number. If the channel refuses it, this throws. */
-  post(message: Answer | BuffersToKeep, transfer?: readonly object[]): number {
+  post(message: Message, transfer?: readonly object[]): number {
     this.thread.post(message, transfer);
     Atomics.store(this.memory.words, MESSAGES_POSTED, this.#posted = this.#posted + 1 | 0);
     this.update();
     return this.#posted;
+  }
+
+  /** Sends a reply. If the channel refuses it, this throws. */
+  reply(reply: Reply, packet: Packet): void {
+    if (this.#replies.write(reply, packet)) return this.update();
+    const { attachments } = packet;
+    const bytes = bufferOf(packet);
+    if (attachments !== undefined) this.post(attachments.values, attachments.transfer);
+    this.post({ ...reply, bytes, hasAttachments: attachments !== undefined }, [bytes]);
   }
 
   /** Has the thread look at what has changed, before it claims anything that is offered later. */

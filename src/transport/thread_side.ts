@@ -1,6 +1,7 @@
 import type { Clock } from "../base/clock.ts";
+import type { OnReply } from "../call/callback_stubs.ts";
 import type { Definition } from "../call/target.ts";
-import { decode } from "../codec/decode.ts";
+import { type CallbackAt, decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import { Region } from "../codec/region.ts";
 import type { Channel } from "../thread/thread.ts";
@@ -20,7 +21,6 @@ import {
   IN_ANSWER,
   IN_SLOT,
   LOADS,
-  OFF_THE_RING,
   SHARED_ID,
   SHARES,
   TALKS,
@@ -102,8 +102,8 @@ export class ThreadSide {
   }
 
   get #usesRing(): boolean {
-    const { hasRoom, rank } = this.claimer;
-    return hasRoom && rank !== OFF_THE_RING && !this.#outbox.isFull(this.#mostUnreadKib);
+    const { hasRoom, isOnRing } = this.claimer;
+    return hasRoom && isOnRing && !this.#outbox.isFull(this.#mostUnreadKib);
   }
 
   /** Whether `claim` or the inbox has anything to look at. It takes nothing. */
@@ -115,16 +115,21 @@ export class ThreadSide {
 
   /**
    * Asks the pool something for a task that is preparing or TALKS. `number` tells its questions apart.
-   * The answer comes from `inbox.answerNext`, so the run loop must go on looking.
+   * The answer comes from `claim` or `inbox.answerNext`, so the run loop must go on looking.
    */
   ask(
     claim: Claim,
     number: number,
     packet: Packet | undefined,
-    onAnswer: (answer: unknown) => void,
+    onAnswer: OnReply,
   ): void {
     if (!this.inbox.expect(claim, number, onAnswer)) return;
-    this.send(claim, ASKED, number, packet);
+    try {
+      this.send(claim, ASKED, number, packet);
+    } catch (refusal) {
+      claim.questions!.delete(number);
+      throw refusal;
+    }
     if (mustWakePool(this.#pool.words, undefined)) this.#channel.wakePool();
   }
 
@@ -134,12 +139,12 @@ export class ThreadSide {
     const attached = (flags & SHARES) === 0
       ? undefined
       : this.#buffers.get(words[base + SHARED_ID]);
-    const gathered = (delivery: unknown): void => {
+    const gathered = (_failed: boolean, delivery: unknown): void => {
       claim.delivery = delivery as Delivery;
       onGathered(claim);
     };
     if (attached !== undefined || (flags & (ASKS | SHARES)) === 0 || claim.isPermitted) {
-      gathered({ attached });
+      gathered(false, { attached });
     } else this.ask(claim, MAY_START, undefined, gathered);
   }
 
@@ -157,18 +162,20 @@ export class ThreadSide {
     return (now * TICKS_PER_MS - words[base + DEADLINE] | 0) > 0;
   }
 
-  readArguments(claim: Claim): unknown[] {
+  readArguments(claim: Claim, callbackAt?: CallbackAt): unknown[] {
     const { slot, delivery } = claim;
     claim.delivery = undefined;
     const at = slot.words[slot.base + ARGUMENTS_AT];
     const size = slot.words[slot.base + ARGUMENT_BYTES];
     const attached = delivery?.attached;
-    if (at === IN_SLOT) return decode(slot.region, slot.body, size, attached) as unknown[];
+    if (at === IN_SLOT) {
+      return decode(slot.region, slot.body, size, attached, callbackAt) as unknown[];
+    }
     if (at === IN_ANSWER) {
-      return decode(new Region(delivery!.bytes!), 0, size, attached) as unknown[];
+      return decode(new Region(delivery!.bytes!), 0, size, attached, callbackAt) as unknown[];
     }
     this.#arena.reach(at + size);
-    return decode(this.#arena, at, size, attached) as unknown[];
+    return decode(this.#arena, at, size, attached, callbackAt) as unknown[];
   }
 
   /** Sends a record about a task. */
@@ -219,7 +226,7 @@ export class ThreadSide {
     }
   }
 
-  /** Blocks a task that reports progress faster than the pool takes it in, until an interrupt. */
+  /** Blocks a task that sends records faster than the pool takes it in, until an interrupt. */
   keepPace(claim: Claim): void {
     while (
       !claim.slot.isInterrupted() &&

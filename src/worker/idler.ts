@@ -28,7 +28,8 @@ const SHORT_WAITS_BEFORE_DOZING = 16;
  *
  * Either then dozes if its waits have all been short of late, since that takes less to wake from than
  * parking. It halves "one-core-trip" on Node. Dozing through longer gaps would starve the I/O that
- * tasks leave behind. One that waits for the pool's answer always dozes ("new-shared").
+ * tasks leave behind. One that waits to be let start a task always dozes ("new-shared"). One that
+ * waits for a callback never does, since its task may have timers and I/O too.
  */
 export class Idler {
   /** Whether the thread should wait again before it claims anything. */
@@ -72,9 +73,9 @@ export class Idler {
   }
 
   /** Waits a moment for the pool to answer. False if it is time to park. */
-  awaitAnswer(now: number): boolean {
+  awaitAnswer(now: number, isToStart: boolean): boolean {
     this.#spinner.begin(now);
-    return this.#hasProcessor && this.#spinner.spin(SPIN_MS) || this.#doze();
+    return this.#hasProcessor && this.#spinner.spin(SPIN_MS) || isToStart && this.#doze();
   }
 
   /** Waits a little, after running that many `tasks`. False if it is time to park. */

@@ -1,8 +1,10 @@
+import { AsyncResource } from "node:async_hooks";
 import type { Clock, Timer } from "../base/clock.ts";
 import { setIdle, type TaskFunction } from "../call/current_task.ts";
 import type { Definition } from "../call/target.ts";
 import { idleContext, type TaskContext } from "../call/task_context.ts";
 import { loadFunction } from "../call/task_loader.ts";
+import { memoryTest } from "../thread/memory_use.ts";
 import type { ThreadInside } from "../thread/thread.ts";
 import type { Claim } from "../transport/claim.ts";
 import { NOT_IN_TABLE } from "../transport/function_table.ts";
@@ -18,6 +20,10 @@ const SLICE_MS = 1;
 const TASKS_PER_READING = 16;
 /** How long a thread that has tasks leaves the next to an idle one, which may be kept by a timer. */
 const DEFER_MS = 20;
+/** Microtasks from a reply to the code that awaits it, which should not be kept behind a spin. */
+const HOPS = 4;
+
+const settled = Promise.resolve();
 
 interface Loaded {
   readonly id: number;
@@ -39,6 +45,9 @@ export class RunLoop implements TaskThread {
   readonly side: ThreadSide;
   readonly idleContext: TaskContext;
   readonly isShared: boolean;
+  readonly isOvergrown: (() => boolean) | undefined;
+  /** An async context that is no task's. */
+  readonly #scope = new AsyncResource("RunLoop");
   readonly #inside: ThreadInside;
   readonly #start: ThreadStart;
   readonly #clock: Clock;
@@ -58,6 +67,8 @@ export class RunLoop implements TaskThread {
   /** The position in the ring that it has left to an idle thread, and since when. */
   #deferred = { position: NaN, since: 0 };
   #deferTimer: Timer | undefined;
+  /** How many microtasks the loop is still to let pass. */
+  #hops = 0;
 
   constructor(inside: ThreadInside, clock: Clock, clockSkew: number, ends: LoopEnds) {
     this.#start = inside.data as ThreadStart;
@@ -65,6 +76,8 @@ export class RunLoop implements TaskThread {
     this.side = new ThreadSide(this.#start, inside, clock, (id) => this.#find(id) !== undefined);
     this.idleContext = idleContext(inside.name);
     this.isShared = this.#start.concurrency > 1;
+    const { memoryLimit } = this.#start;
+    this.isOvergrown = memoryLimit === Infinity ? undefined : memoryTest(memoryLimit);
     this.#inside = inside;
     this.#clock = clock;
     this.#clockSkew = clockSkew;
@@ -104,6 +117,16 @@ export class RunLoop implements TaskThread {
     return true;
   }
 
+  lookSoon(): void {
+    if (this.#hops === 0) settled.then(this.#hop);
+    this.#hops = HOPS;
+  }
+
+  readonly #hop = (): void => {
+    if (--this.#hops > 0) settled.then(this.#hop);
+    else this.#scope.runInAsyncScope(this.#work, this);
+  };
+
   taskEnded(delivered: boolean): void {
     if (delivered) return this.#work();
     this.stop();
@@ -124,7 +147,7 @@ export class RunLoop implements TaskThread {
     this.#isWorking = true;
     if (this.#isParked) side.unpark();
     this.#isParked = false;
-    while (!this.#isStopped) {
+    while (!this.#isStopped && this.#hops === 0) {
       const { active } = claimer;
       // Only the end of a task can give a full thread more to do, unless it waits for the pool.
       if (active > 0 && !claimer.hasRoom && inbox.waiting.size === 0) break;
@@ -143,7 +166,7 @@ export class RunLoop implements TaskThread {
         while (inbox.answerNext());
         // An async task gets a turn before the next is claimed.
         if (claimer.active > active && claimer.hasRoom) return this.#giveTurn();
-      } else if (inbox.answerNext()) continue;
+      } else if (inbox.answerNext() || this.#hops > 0) continue;
       else if (claimer.isDismissed) {
         this.stop();
         this.#ends.dismissed();
@@ -170,7 +193,7 @@ export class RunLoop implements TaskThread {
     if (
       claimer.active === 0
         ? this.#idler.linger(now, tasks)
-        : inbox.askers === claimer.active && this.#idler.awaitAnswer(now)
+        : inbox.askers === claimer.active && this.#idler.awaitAnswer(now, inbox.hasPreparing)
     ) {
       return false;
     }

@@ -1,8 +1,9 @@
-// A thread's life: threadSetup, then the run loop, then threadTeardown. An error that nothing
+// A thread's life: threadSetup and kept broadcasts, then the run loop, then threadTeardown. An error that nothing
 // handles ends it at any point, since nothing is known of its state after one.
 
 import { type Clock, clockOrigin, systemClock } from "../base/clock.ts";
 import type { TaskContext } from "../call/task_context.ts";
+import { openEnvelope } from "../call/task_flags.ts";
 import { explainFailure, loadFunction } from "../call/task_loader.ts";
 import { decode } from "../codec/decode.ts";
 import { encodeThrown } from "../codec/encode.ts";
@@ -46,6 +47,10 @@ export function runThread(inside: ThreadInside, clock: Clock = systemClock): voi
       .then(end);
   }
 
+  async function setUp(): Promise<void> {
+    for (const call of start.setup) await callOnce(call, loop.idleContext);
+  }
+
   function open(): void {
     side.open();
     loop.resume();
@@ -53,17 +58,19 @@ export function runThread(inside: ThreadInside, clock: Clock = systemClock): voi
 
   inside.onUncaught(die);
   if (side.claimer.isDismissed) leave();
-  else if (start.setup === undefined) open();
-  else callOnce(start.setup, loop.idleContext).then(open).catch(die);
+  else if (start.setup.length === 0) open();
+  else setUp().then(open).catch(die);
 }
 
 async function callOnce(
-  { definition, bytes, attached }: PackedCall,
+  { definition, flags, bytes, attached }: PackedCall,
   context: TaskContext,
 ): Promise<void> {
   try {
     const fn = await loadFunction(definition);
-    await fn.apply(context, decode(new Region(bytes), 0, bytes.byteLength, attached) as unknown[]);
+    const args = decode(new Region(bytes), 0, bytes.byteLength, attached) as unknown[];
+    openEnvelope(args, flags);
+    await fn.apply(context, args);
   } catch (error) {
     throw explainFailure(definition, error);
   }

@@ -1,12 +1,17 @@
+import type { OnReply } from "../call/callback_stubs.ts";
 import { setIdle } from "../call/current_task.ts";
 import { Invocation } from "../call/invocation.ts";
 import type { Definition } from "../call/target.ts";
 import type { TaskContext } from "../call/task_context.ts";
 import { TIMED } from "../call/task_flags.ts";
+import type { CallbackAt } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import type { Claim } from "../transport/claim.ts";
 import { PROGRESS, RESULT, STARTED, YIELDED } from "../transport/outbox.ts";
 import type { ThreadSide } from "../transport/thread_side.ts";
+
+/** Where the numbers of a task's questions start again. They are words, and 0 is "May I start?". */
+const MOST_QUESTIONS = 2 ** 30;
 
 /** What a running task needs of its thread. */
 export interface TaskThread {
@@ -20,6 +25,10 @@ export interface TaskThread {
   poolTime(): number;
   /** Calls `body`, and gives false if it had to be stopped for outrunning `timeout`. */
   runTimed(body: () => void, timeout: number): boolean;
+  /** Unset unless the pool has a `maxThreadMemory`. */
+  readonly isOvergrown: (() => boolean) | undefined;
+  /** A task has asked something or been answered. The thread looks for more once it has moved on. */
+  lookSoon(): void;
   /** The task has left the thread. If it was not `delivered`, the thread must end. */
   taskEnded(delivered: boolean): void;
 }
@@ -33,6 +42,7 @@ export class ThreadRun extends Invocation {
   #isDelivered = false;
   #wasInterrupted = false;
   #isWatched = false;
+  #questions = 0;
 
   constructor(thread: TaskThread, claim: Claim, definition: Definition) {
     super(definition);
@@ -52,8 +62,8 @@ export class ThreadRun extends Invocation {
     return this.#thread.isShared;
   }
 
-  protected begin(): unknown[] {
-    const args = this.#thread.side.readArguments(this.#claim);
+  protected begin(callbackAt: CallbackAt | undefined): unknown[] {
+    const args = this.#thread.side.readArguments(this.#claim, callbackAt);
     if ((this.flags & TIMED) !== 0) this.#send(STARTED, this.#thread.poolTime());
     return args;
   }
@@ -69,6 +79,8 @@ export class ThreadRun extends Invocation {
   protected end(failed: boolean, outcome: Packet): void {
     const thread = this.#thread;
     const endedAt = (this.flags & TIMED) === 0 ? 0 : thread.poolTime();
+    // First, so that the pool knows by the time that it sees the task done.
+    if (thread.isOvergrown?.()) thread.side.claimer.markOvergrown();
     this.#isDelivered = thread.side.finish(this.#claim, failed, outcome, endedAt);
   }
 
@@ -92,6 +104,17 @@ export class ThreadRun extends Invocation {
     this.#isWatched = true;
     while (!this.#hasEnded && !this.isInterrupted()) await this.#claim.slot.watch();
     if (this.#wasInterrupted) listener();
+  }
+
+  callBack(call: Packet, onReply: OnReply): void {
+    const thread = this.#thread;
+    this.#questions = this.#questions % MOST_QUESTIONS + 1;
+    thread.side.ask(this.#claim, this.#questions, call, (failed, value) => {
+      onReply(failed, value);
+      thread.lookSoon();
+    });
+    thread.side.keepPace(this.#claim);
+    thread.lookSoon();
   }
 
   protected sendProgress(encode: () => Packet): void {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { callable, ThreadPoolExecutor } from "../../mod.ts";
+import { callable, callback, Executors, ThreadPoolExecutor } from "../../mod.ts";
 import { MACHINE } from "../../src/pool/pool_settings.ts";
 import { FakeClock } from "../support/fake_clock.js";
 import { FakeThreadFactory } from "../support/fake_thread.js";
@@ -27,6 +27,19 @@ export function runAhead(thread) {
   let count = 0;
   for (let run; (run = thread.claim()); count++) run.finish(run.args[0]);
   return count;
+}
+
+/** Gives an object that shows a promise's `state`, and its result or error as `value`. */
+export function follow(promise) {
+  const shown = { state: "pending" };
+  const show = (state) => (value) => Object.assign(shown, { state, value });
+  promise.then(show("fulfilled"), show("rejected"));
+  return shown;
+}
+
+/** Stands for a class in a rig, and makes a keyed pool of `corePoolSize` threads. */
+export function KeyedPool({ corePoolSize, ...options }) {
+  return Executors.newKeyedThreadPool(corePoolSize, options);
 }
 
 /** A pool on fake threads and a fake clock. It holds no real thread or timer, so it needs no closing. */
@@ -60,6 +73,30 @@ export class Rig {
 
   submitMany(count) {
     return range(0, count).map(() => this.submit());
+  }
+
+  /** Submits a task with a callback, and gives its id. By default the callback never returns. */
+  submitCaller(id, fn = () => new Promise(() => {}), options) {
+    this.pool.execute(task(id, callback(fn)), options);
+    return id;
+  }
+
+  /** Has a task call its callback once it has started, and follows that call. */
+  async callBack(id) {
+    await this.settle();
+    const call = this.run(id).callBack();
+    await this.settle();
+    return call;
+  }
+
+  broadcast(id, options) {
+    return follow(this.pool.broadcast(task(id), options));
+  }
+
+  /** The ids of the tasks that one thread has started, in that order. */
+  startedOn(index) {
+    const runs = this.factory.started.filter((run) => run.thread === this.threads[index]);
+    return runs.map((run) => run.args[0]);
   }
 
   /** The ids of the tasks that threads are running, sorted. */

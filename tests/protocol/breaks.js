@@ -165,6 +165,18 @@ export const breaks = [
     apply: ({ Sender, ThreadLink }) => within(Sender, "letStart", () => stub(ThreadLink, "update")),
   },
   {
+    flaw: "a reply without an update",
+    scenario: "question",
+    symptom: ASLEEP,
+    apply: ({ ThreadLink }) => within(ThreadLink, "reply", () => stub(ThreadLink, "update")),
+  },
+  {
+    flaw: "leaving a thread on the ring during a broadcast",
+    scenario: "pinned",
+    symptom: /^Task c starts before b is done/,
+    apply: ({ ThreadLink }) => alter(ThreadLink.prototype, "setRank", () => [1]),
+  },
+  {
     flaw: "a question that does not wake the pool",
     scenario: "question",
     symptom: ASLEEP,

@@ -26,6 +26,7 @@ const EXPORTED = [
 /** Each is a file, the text that comes before a value, and the value to put there. */
 const ALWAYS = [
   ["transport/layout.ts", "const SLOT_WORDS = ", "12"],
+  ["transport/layout.ts", "const REPLY_CELLS = ", "1"],
   ["transport/layout.ts", "const PAGES = ", "2"],
   ["queue/fifo_line.ts", "const SMALLEST = ", "4"],
   // Memory that was used again would join one replay to the next.

@@ -4,6 +4,7 @@
 import assert from "node:assert/strict";
 import { ThreadDeathError } from "../../src/base/errors.ts";
 import { Call } from "../../src/call/callable.ts";
+import { encode } from "../../src/codec/encode.ts";
 import { ATOMIC, Atomics, GHOST, isShared, touch, until } from "./machine.js";
 import {
   ChannelEnd,
@@ -144,6 +145,7 @@ export class PoolActor {
       corePoolSize: size,
       concurrencyPerThread: concurrency,
       maxTasksPerThread: quota,
+      maxThreadMemory: scenario.memory,
       threadFactory: this,
       uncaughtExceptionHandler: (error) => {
         if (error !== NO_MORE_THREADS && !(error instanceof ThreadDeathError)) this.fault ??= error;
@@ -176,7 +178,7 @@ export class PoolActor {
       this.leaving.add(link.thread);
     });
     spy(core.roster, "kill", (_thread, _reason, job) => job && note(`${job.name} is abandoned`));
-    // The pool has no use yet for a running task's questions, so the script answers them.
+    // The script stands for a running task's callback, so that it can choose when that returns.
     const { asked } = core;
     core.asked = (question, value) => {
       const { name } = question.task;
@@ -285,6 +287,17 @@ export class PoolActor {
     this.engine.submit((this.tasks[name] = new Task(this.world, name)).job);
   }
 
+  /** Gives the task to the first thread, as a broadcast does. */
+  pin(name) {
+    const { job } = this.tasks[name] = new Task(this.world, name);
+    job.prepare();
+    this.core.effects.transition(() => this.engine.pin(job, this.core.roster.threads[0]));
+  }
+
+  recycle() {
+    this.core.staffing.recycle().catch(() => {});
+  }
+
   /** Takes the task back, or else interrupts it. */
   cancel(name) {
     note(`${name} is interrupted`);
@@ -382,7 +395,7 @@ export class PoolActor {
     if (task.question === undefined) return false;
     const [question, value] = task.question;
     task.question = undefined;
-    if (this.core.sender.isOpen(question)) this.core.sender.answer(question, -value);
+    this.core.sender.reply(question, false, encode(-value, "the result", name));
   }
 }
 

@@ -6,6 +6,7 @@
 // more         how many more threads it can start. After those, its thread factory throws.
 // concurrency  how many tasks a thread runs at once
 // quota        how many it runs in its life
+// memory       its `maxThreadMemory`
 // sizes        which constants are shrunk: see load_protocol.js. The ring begins at `firstPosition`.
 // naps         threads nap and doze before they park
 // interrupts   tasks look for an interrupt before they return
@@ -25,10 +26,14 @@
 //   progress         it reports that many values, and blocks for a slow reader if it `keepsPace`
 //   yields           it streams that many values, with credit for one
 //   asks             it cannot return until the script has answered its question
+//   follows          it must not start until that other task is done
+//   avoids           it must not run on the thread of that index
+//   outgrows         its thread is over its memory when it ends
 // outcomes     all that happens in some ordering, which shows that the race was run
 
 const step = (method) => (argument) => (pool) => pool[method](argument);
 const submit = step("submit");
+const pin = step("pin");
 const cancel = step("cancel");
 const interrupt = step("interrupt");
 const settled = step("hasSettled");
@@ -44,6 +49,7 @@ const done = (name) => (pool) => pool.blockUntil(`${name} is done`);
 const endGrace = (pool) => pool.endGrace();
 const handAgain = (pool) => pool.handAgain();
 const pause = (pool) => pool.pause();
+const recycle = (pool) => pool.recycle();
 const timeOut = (pool) => pool.timeOut();
 const shutdownNow = (pool) => pool.shutdownNow();
 const shutdown = (pool) => pool.shutdown();
@@ -482,6 +488,39 @@ export const scenarios = {
     tasks: { a: { moves: true } },
     script: [doom(0), submit("a")],
     outcomes: ["a lost its arguments", "a returned", "a was handed over", "a was lost"],
+  },
+
+  // Broadcasts and recycling.
+  pinned: {
+    promise: "a thread finishes its share of a broadcast before it starts a later task",
+    threads: 1,
+    concurrency: 2,
+    tasks: { b: { isAsync: true }, c: { follows: "b" } },
+    script: [submit("a"), pin("b"), submit("c")],
+    outcomes: [...ALL_RETURN, "b was handed over"],
+  },
+  pinnedToSpent: {
+    promise: "a thread that makes its last claim still runs its share of a broadcast",
+    threads: 1,
+    quota: 1,
+    script: [submit("a"), pin("b")],
+    outcomes: [...BOTH_RETURN, "b was handed over", "thread 0 was retired"],
+  },
+  recycle: {
+    promise: "recycling loses no task, and one that comes later runs on the new thread",
+    threads: 1,
+    more: 1,
+    tasks: { b: { avoids: 0 } },
+    script: [submit("a"), recycle, submit("b")],
+    outcomes: [...BOTH_RETURN, "a was handed over", "thread 0 was retired"],
+  },
+  overgrown: {
+    promise: "a thread that has outgrown its memory is replaced with none of its results unread",
+    threads: 1,
+    memory: 1e9,
+    tasks: { b: { outgrows: true } },
+    script: [submit("a"), submit("b")],
+    outcomes: [...BOTH_RETURN, "thread 0 was retired"],
   },
 
   // A ring that comes round.

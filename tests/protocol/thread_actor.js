@@ -173,6 +173,11 @@ export class ThreadActor {
       assert(!holds(this.heavyMessage), `A thread over its budget takes task ${name}`);
       this.heavyMessage = undefined;
     }
+    const { follows, avoids } = world.traitsOf(name);
+    if (follows) {
+      assert(holds(`${follows} is done`), `Task ${name} starts before ${follows} is done`);
+    }
+    assert.notEqual(this.index, avoids, `Task ${name} runs on a thread that is spent`);
     const { progress, yields, asks } = world.traitsOf(name);
     if (progress) this.#then("report", claim, 0);
     else if (yields) this.#then("yield", claim, 0);
@@ -211,7 +216,7 @@ export class ThreadActor {
   ask(claim) {
     const name = this.#nameOf(claim);
     const question = this.world.resultOf(name);
-    this.side.ask(claim, 1, encode(question, "a question", name), (answer) => {
+    this.side.ask(claim, 1, encode(question, "a question", name), (_failed, answer) => {
       assert.equal(answer, -question, `Task ${name} gets another's answer`);
       this.#then("work", claim);
     });
@@ -240,6 +245,7 @@ export class ThreadActor {
       result = Object.create(result, { attachments: { value: { values: [], bytes } } });
       this.heavyMessage = channel.nextMessage;
     }
+    if (world.traitsOf(name).outgrows) side.claimer.markOvergrown();
     if (!side.finish(claim, isInterrupted, result, 0)) {
       this.steps = [];
       this.phase = "exit";

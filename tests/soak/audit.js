@@ -7,6 +7,14 @@ import { EXIT_CODE, REPORTS } from "./tasks.js";
 
 export const DEADLY_ACTS = ["exit", "crash", "neglect"];
 
+const FAULTS = [
+  "STARTED_AGAIN",
+  "WRONG_ARGUMENT",
+  "WRONG_CONTEXT",
+  "THREAD_OVERWORKED",
+  "STALE_STATE",
+];
+
 /** The submitter's record of one task. */
 export class Ticket {
   act = "return";
@@ -73,7 +81,7 @@ export class Audit {
     const { id, act, form, size } = ticket;
     this.expect(isPayload(value, ~id, form, size), "Wrong result", ticket, value);
     if (!this.ranOnCaller(ticket)) {
-      const returns = ["return", "spin", "await", "sleep", "report"].includes(act);
+      const returns = ["return", "spin", "await", "sleep", "report", "ask"].includes(act);
       this.expect(returns, "A task that cannot return succeeded", ticket);
       this.expect(act !== "report" || ticket.reports === REPORTS, "Progress was lost", ticket);
     }
@@ -148,7 +156,7 @@ export class Audit {
       this.#checkInterrupt(ticket, weather.isStopped || weather.sharesThreads);
     }
     this.#unfinished.clear();
-    for (const fault of ["STARTED_AGAIN", "WRONG_ARGUMENT", "WRONG_CONTEXT", "THREAD_OVERWORKED"]) {
+    for (const fault of FAULTS) {
       const mark = marks[fault];
       for (let id = first; id < this.#issued; id++) {
         if (this.#ledger.has(id, mark)) assert.fail(`The ledger says ${fault} of task ${id}`);

@@ -8,6 +8,7 @@ export const SAW_INTERRUPT = 8;
 export const WRONG_ARGUMENT = 16;
 export const WRONG_CONTEXT = 32;
 export const THREAD_OVERWORKED = 64;
+export const STALE_STATE = 128;
 
 export class Ledger {
   #entries;

@@ -1,11 +1,20 @@
 // Values that follow from a task's id, so that either side can check what the other sent.
 import { Buffer } from "node:buffer";
 import { isDeepStrictEqual } from "node:util";
+import { registerClass } from "@threadpool/executor";
+
+class Parcel {
+  constructor(id) {
+    this.id = id;
+  }
+}
+registerClass(Parcel);
 
 const MAKERS = {
   number: (id) => id * 3 + 1,
   text: (id, size) => `${id};`.repeat(size).slice(0, size),
   object: (id, size) => ({ id, list: [size, `${id}`], map: new Map([[BigInt(id), { size }]]) }),
+  instance: (id) => new Parcel(id),
   bytes: (id, size) => fill(new Uint8Array(size), id),
   moved: (id, size) => fill(new Uint8Array(size), id),
   shared: (id, size) => fill(new Uint8Array(new SharedArrayBuffer(size % 64)), id),

@@ -4,9 +4,11 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import {
   AbortPolicy,
   ArrayBlockingQueue,
+  callback,
   CallerRunsPolicy,
   DiscardOldestPolicy,
   DiscardPolicy,
+  Executors,
   FutureTask,
   LinkedBlockingQueue,
   PriorityBlockingQueue,
@@ -46,6 +48,7 @@ export const DEFAULT_PLAN = {
   growth: "threads-first",
   concurrency: 1,
   quota: Infinity,
+  memory: Infinity,
   hooks: "none",
   timing: false,
   context: false,
@@ -53,11 +56,12 @@ export const DEFAULT_PLAN = {
 
 export function randomPlan(random) {
   return {
-    queue: random.pick(["linked", "linked", ...Object.keys(QUEUES)]),
+    queue: random.pick(["linked", "linked", "keyed", ...Object.keys(QUEUES)]),
     policy: random.pick(Object.keys(POLICIES)),
     growth: random.pick(["threads-first", "queue-first"]),
     concurrency: random.pick([1, 1, 1, 2, 8]),
     quota: random.pick([Infinity, Infinity, 500]),
+    memory: random.pick([Infinity, Infinity, 40e6]),
     hooks: random.pick(["none", "none", "none", "sync", "async"]),
     timing: random.oneIn(4),
     context: random.oneIn(4),
@@ -74,6 +78,9 @@ export class Storm {
   #pool;
   #lastId;
   #terminations = 0;
+  /** The number of the last broadcast, and of the last that every thread has or will have run. */
+  #broadcasts = 0;
+  #version = 0;
   /** With hooks, the ticket of each Future that they may be called for. */
   #hooked = new Map();
   /** Readers and timers that are still at work. */
@@ -81,6 +88,11 @@ export class Storm {
   #steps;
 
   constructor(plan, random, audit, ledger) {
+    const isKeyed = plan.queue === "keyed";
+    if (isKeyed) {
+      const policy = plan.policy === "callerRuns" ? "abort" : plan.policy;
+      plan = { ...plan, policy, concurrency: 1, hooks: "none" };
+    }
     this.#plan = plan;
     this.#random = random;
     this.#audit = audit;
@@ -90,13 +102,11 @@ export class Storm {
     this.sharesThreads = plan.concurrency > 1;
     const limits = { quota: plan.quota, concurrency: plan.concurrency, grace: GRACE_MS };
     openLedger(ledger.memory, limits);
-    this.#pool = new (this.#poolClass())({
-      ...this.#sizes(),
-      workQueue: QUEUES[plan.queue](),
+    const options = {
       rejectedExecutionHandler: new POLICIES[plan.policy](),
-      growth: plan.growth,
       concurrencyPerThread: plan.concurrency,
       maxTasksPerThread: plan.quota,
+      maxThreadMemory: plan.memory,
       timing: plan.timing,
       context: plan.context ? () => this.#lastId : undefined,
       interruptGrace: GRACE_MS,
@@ -106,7 +116,15 @@ export class Storm {
         this.#check(() => {
           if (task !== undefined || error?.name !== "ThreadDeathError") throw error;
         }),
-    });
+    };
+    this.#pool = isKeyed
+      ? Executors.newKeyedThreadPool(random.between(1, 3), { ...options, queueCapacity: 64 })
+      : new (this.#poolClass())({
+        ...options,
+        ...this.#sizes(),
+        workQueue: QUEUES[plan.queue](),
+        growth: plan.growth,
+      });
     this.#steps = [
       [10, () => this.#burst(random.oneIn(100) ? LARGEST_STEP : random.between(1, 60))],
       [30, () => this.#submit(this.#varied())],
@@ -115,6 +133,7 @@ export class Storm {
       [4, () => this.#chore(this.#enqueue(this.#varied()))],
       [2, () => this.#chore(this.#map())],
       [2, () => this.#chore(this.#stream())],
+      [1, () => this.#chore(this.#broadcast())],
       [6, () => this.#checkCounts()],
     ].flatMap(([weight, step]) => new Array(weight).fill(step));
   }
@@ -146,7 +165,12 @@ export class Storm {
     this.#interrupt(this.#random.pick(["hang", "block"]));
   }
 
+  recycle() {
+    this.#chore(this.#pool.recycle().catch((error) => assert(this.isStopped, error)));
+  }
+
   resize() {
+    if (this.#plan.queue === "keyed") return;
     this.#pool.reconfigure(this.#sizes());
     if (this.#random.oneIn(3)) this.#pool.prestartCoreThread();
   }
@@ -168,7 +192,7 @@ export class Storm {
     // No timer waits here: while a task is due, the pool must keep the process alive.
     await Promise.all(this.#chores);
     await this.#audit.allEnded();
-    while (pool.activeCount > 0) await sleep(1);
+    while (pool.stats().activeCount > 0) await sleep(1);
     this.#checkCounts();
     assert.deepEqual([pool.stats().queued, pool.stats().running], [0, 0]);
     this.#audit.reconcile();
@@ -184,7 +208,8 @@ export class Storm {
     this.shutdown();
     await this.calm();
     assert.equal(await this.#pool.awaitTermination(), true);
-    assert.deepEqual([this.#pool.poolSize, this.#terminations], [0, 1]);
+    assert.equal(this.#pool.stats().poolSize, 0);
+    if (this.#plan.queue !== "keyed") assert.equal(this.#terminations, 1);
   }
 
   /** The pool catches what its callbacks throw, so a failed check must leave by another way. */
@@ -258,10 +283,20 @@ export class Storm {
   #varied() {
     const random = this.#random;
     const ticket = this.#audit.issue();
-    ticket.act = random.pick(["return", "throw", "spin", "await", "sleep", "reject", "report"]);
+    ticket.act = random.pick([
+      "return",
+      "throw",
+      "spin",
+      "await",
+      "sleep",
+      "reject",
+      "report",
+      "ask",
+    ]);
     ticket.form = random.pick(FORMS);
     ticket.size = this.#size();
     if (this.#plan.queue === "priority") ticket.options = { priority: random.below(3) };
+    if (this.#plan.queue === "keyed") ticket.options = { key: random.below(5) };
     if (ticket.act === "report") {
       const onProgress = (value) =>
         this.#check(() => assert.deepEqual(value, [ticket.id, ticket.reports++]));
@@ -276,7 +311,7 @@ export class Storm {
     const payload = makePayload(id, form, size);
     const task = act === "return" && form === "number"
       ? tasks.plain(id)
-      : tasks.work(id, act, form, size, payload);
+      : tasks.work(id, act, form, size, payload, this.#version, act === "ask" && this.#echo(id));
     const options = form === "moved"
       ? { ...ticket.options, transfer: [payload.buffer] }
       : ticket.options;
@@ -286,6 +321,25 @@ export class Storm {
     const future = new FutureTask(task, options);
     this.#hooked.set(future, ticket);
     return [future];
+  }
+
+  #echo(id) {
+    return callback((value) => id % 3 === 0 ? nextTurn(value) : value);
+  }
+
+  async #broadcast() {
+    if (this.#plan.policy === "callerRuns") return;
+    const version = ++this.#broadcasts;
+    let answers;
+    this.#lastId = undefined;
+    try {
+      answers = await this.#pool.broadcast(tasks.setVersion(version), { keep: "version" });
+    } catch (error) {
+      const isFair = this.isShutdown || this.discards || error.name === "ThreadDeathError";
+      return assert(isFair, error);
+    }
+    assert(answers.every((answer) => answer === version));
+    this.#version = Math.max(this.#version, version);
   }
 
   #follow(ticket, future) {

@@ -11,11 +11,18 @@ let ledger;
 let limits;
 let begun = 0;
 let active = 0;
+let version = 0;
 
 /** The `threadSetup`. As an argument of each task, shared memory would keep them all off the ring. */
 export function openLedger(memory, threadLimits) {
   ledger = new marks.Ledger(memory);
   limits = threadLimits;
+}
+
+/** The broadcast. */
+export function setVersion(latest) {
+  version = latest;
+  return latest;
 }
 
 function begin(id, task) {
@@ -55,6 +62,12 @@ const ACTS = {
   report(id, task) {
     for (let step = 0; step < REPORTS; step++) task.progress([id, step]);
   },
+  async ask(id, _, { echo, form, size }) {
+    const replies = await Promise.all([id, ~id].map((n) => echo(makePayload(n, form, size))));
+    if (!isPayload(replies[0], id, form, size) || !isPayload(replies[1], ~id, form, size)) {
+      ledger.mark(id, marks.WRONG_ARGUMENT);
+    }
+  },
   // These end only by an interrupt.
   obey: (_, task) => task.sleep(3_600_000),
   poll(_, task) {
@@ -87,8 +100,9 @@ export function plain(id) {
   return makePayload(~id, "number");
 }
 
-export function work(id, act, form, size, payload) {
+export function work(id, act, form, size, payload, leastVersion = 0, echo = undefined) {
   begin(id, this);
+  if (version < leastVersion) ledger.mark(id, marks.STALE_STATE);
   if (!isPayload(payload, id, form, size)) ledger.mark(id, marks.WRONG_ARGUMENT);
   const answer = () => {
     const result = makePayload(~id, form, size);
@@ -98,7 +112,7 @@ export function work(id, act, form, size, payload) {
   let pending;
   try {
     // On the caller's thread, most acts would take the test down with them.
-    pending = ACTS[this.threadName === "main" ? "return" : act](id, this);
+    pending = ACTS[this.threadName === "main" ? "return" : act](id, this, { echo, form, size });
     return pending?.then(answer).finally(() => end(id, currentTask())) ?? answer();
   } finally {
     if (pending === undefined) end(id, this);

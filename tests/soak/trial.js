@@ -70,7 +70,7 @@ export class Trial {
     const random = new Random(this.#seed = seed);
     const storm = this.storm(randomPlan(random), random);
     for (let gusts = random.between(1, MOST_GUSTS); gusts > 0; gusts--) {
-      storm[random.pick(["kill", "kill", "jam", "resize", "resize"])]();
+      storm[random.pick(["kill", "kill", "jam", "resize", "resize", "recycle"])]();
       await storm.blow(TASKS_PER_GUST);
       // Without a pause, most pools would be shut down before a thread had started.
       if (random.oneIn(2)) await storm.calm();

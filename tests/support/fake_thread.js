@@ -5,7 +5,9 @@
 // Wake-ups and exits reach the pool on the fake clock's next turn, as they would from an event loop.
 
 import assert from "node:assert/strict";
-import { encode, encodeThrown } from "../../src/codec/encode.ts";
+import { decode } from "../../src/codec/decode.ts";
+import { encode, encodeArguments, encodeThrown } from "../../src/codec/encode.ts";
+import { Region } from "../../src/codec/region.ts";
 import { openEnvelope, TIMED } from "../../src/call/task_flags.ts";
 import { EXPIRES } from "../../src/transport/layout.ts";
 import { FATAL, PROGRESS, STARTED, YIELDED } from "../../src/transport/outbox.ts";
@@ -17,6 +19,7 @@ class FakeRun {
   #side;
   #claim;
   #clock;
+  #questions = 0;
 
   constructor(thread, side, claim, clock) {
     this.thread = thread;
@@ -24,7 +27,7 @@ class FakeRun {
     this.#claim = claim;
     this.#clock = clock;
     this.name = side.definitionOf(claim).name;
-    this.args = side.readArguments(claim);
+    this.args = side.readArguments(claim, (index) => `callback ${index}`);
     this.context = openEnvelope(this.args, claim.flags).context;
     this.startedAt = clock.now();
     if ((claim.flags & TIMED) !== 0) this.#send(STARTED, clock.now());
@@ -36,6 +39,16 @@ class FakeRun {
 
   progress(value) {
     this.#send(PROGRESS, 0, encode(value, "the progress", this.name));
+  }
+
+  /** Calls the task's first callback. What it gives comes to show the reply's `state` and `value`. */
+  callBack(...args) {
+    const call = { state: "pending" };
+    const question = encodeArguments([...args, 0], "callback");
+    this.#side.ask(this.#claim, ++this.#questions, question, (failed, value) => {
+      Object.assign(call, { state: failed ? "rejected" : "fulfilled", value });
+    });
+    return call;
   }
 
   /** Yields a value of a stream, whatever its credit. */
@@ -122,6 +135,11 @@ export class FakeThread {
     return this.#side.claimer.isDismissed;
   }
 
+  /** Whether it claims from the ring, as far as it knows. */
+  get isOnRing() {
+    return this.#side.claimer.isOnRing;
+  }
+
   /** Whether it sleeps until the pool wakes it. */
   get isParked() {
     return [PARKED, OCCUPIED].includes(this.#parker.load());
@@ -129,6 +147,18 @@ export class FakeThread {
 
   get hasRoom() {
     return this.state === "ready" && this.runs.length < this.request.data.concurrency;
+  }
+
+  /** The first argument of each call that it was started with. */
+  get replayed() {
+    return this.request.data.setup.map(({ bytes, attached }) =>
+      decode(new Region(bytes), 0, bytes.byteLength, attached)[0]
+    );
+  }
+
+  /** Finds that it is over `maxThreadMemory`, as it does just before it ends a task. */
+  outgrow() {
+    this.#side.claimer.markOvergrown();
   }
 
   /** Finishes loading and its `threadSetup`. */
@@ -212,7 +242,7 @@ export class FakeThread {
     if (this.state === "ended") return false;
     if (this.state === "leaving" || this.wasTerminated && this.isStoppable) this.exit();
     else if (this.state === "starting") this.isDismissed ? this.leave() : this.boot();
-    else if (!this.hasRoom || this.isParked) return false;
+    else if (!this.hasRoom && this.#side.inbox.waiting.size === 0 || this.isParked) return false;
     else if (!this.#work()) {
       if (this.isDismissed) this.leave();
       else this.#side.park(() => {});
