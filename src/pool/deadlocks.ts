@@ -41,9 +41,6 @@ export class Deadlocks {
   /** A job has been submitted from within a callback. */
   submitted(job: Job, call: CallbackCall): void {
     if (call.job === undefined || job.state !== PENDING || !job.isHeld || job.isOnCaller) return;
-    const needsOwnThread =
-      (job.flags & (WAITS_FOR_CALLER | PINNED) | call.job.flags & PINNED) !== 0;
-    if (this.#parts.settings.allowsSpare && !needsOwnThread) return;
     const awaited = awaitedBy.get(call) ?? new Map();
     awaitedBy.set(call, awaited.set(job, this));
     job.watch({ jobSettled: () => awaited.delete(job) });
@@ -58,7 +55,7 @@ export class Deadlocks {
     const findings: Findings = new Map();
     // The latest is the one that has closed a circle.
     for (const [job, call] of waits.toReversed()) {
-      if (!this.#waitsForThread(job) || !this.#isStuck(job, findings)) continue;
+      if (!this.#waitsForThread(job) || !this.#isStuck(job, call, findings)) continue;
       job.abort(deadlockError(job, call.job!, this.#parts.settings.label));
     }
     for (const wait of waits) this.#checked.push(wait);
@@ -71,16 +68,21 @@ export class Deadlocks {
     return !job.isOnCaller && (side.slotOf(job)?.isUnclaimed ?? true);
   }
 
-  /** Whether a job of this pool can never end. */
-  #isStuck(job: Job, findings: Findings): boolean {
-    if (this.#waitsForThread(job)) {
-      const only = this.#pinned.threadOf(job);
-      const threads = only === undefined ? this.#parts.roster.threads : [only];
-      return threads.length > 0 && threads.every((thread) => this.#isHeldForGood(thread, findings));
-    }
+  /** Whether a job of this pool, for which a call waits, can never end. */
+  #isStuck(job: Job, call: CallbackCall, findings: Findings): boolean {
+    if (!this.#waitsForThread(job)) return this.#awaitsStuck(job, findings);
+    // A spare thread does not start for the sake of a broadcast.
+    const flags = job.flags & (WAITS_FOR_CALLER | PINNED) | call.job!.flags & PINNED;
+    if (flags === 0 && this.#parts.settings.allowsSpare) return false;
+    const only = this.#pinned.threadOf(job);
+    const threads = only === undefined ? this.#parts.roster.threads : [only];
+    return threads.length > 0 && threads.every((thread) => this.#isHeldForGood(thread, findings));
+  }
+
+  #awaitsStuck(job: Job, findings: Findings): boolean {
     for (const call of callsOf(job)?.open ?? []) {
       for (const [awaited, pool] of awaitedBy.get(call) ?? []) {
-        if (pool.#isStuck(awaited, findings)) return true;
+        if (pool.#isStuck(awaited, call, findings)) return true;
       }
     }
     return false;
@@ -93,7 +95,7 @@ export class Deadlocks {
     const running = side.taken.filter((slot) => slot.thread === thread.link.id && !slot.isUnclaimed)
       .map((slot) => slot.task!);
     findings.set(thread, true);
-    const stuck = running.filter((job) => this.#isStuck(job, findings));
+    const stuck = running.filter((job) => this.#awaitsStuck(job, findings));
     const isHeld = stuck.some((job) => thread.pinned.has(job)) ||
       stuck.length >= Math.max(thread.places, 1);
     // That it is held rests on what has been assumed of the path, which may yet prove wrong.
