@@ -35,6 +35,7 @@ export {
 export { type Future, type FutureState, FutureTask } from "./src/future/future_task.ts";
 export type { SubmitOptions } from "./src/future/submit_options.ts";
 export { currentTask } from "./src/call/current_task.ts";
+export { fork, type Subtask } from "./src/call/fork.ts";
 export type { TaskContext } from "./src/call/task_context.ts";
 export { type TaskModule, taskModule } from "./src/call/task_module.ts";
 export { TimeUnit } from "./src/base/time_unit.ts";
@@ -77,6 +78,7 @@ export type {
   ExecutorService,
   MapOptions,
   MapOutcome,
+  RangeOptions,
   StatefulExecutorService,
   StreamOptions,
   TaskIterator,

@@ -9,6 +9,7 @@ export const SUBMIT_OPTIONS: readonly string[] = [
   "onProgress",
 ];
 export const MAP_OPTIONS: readonly string[] = [...SUBMIT_OPTIONS, "ordered", "concurrency"];
+export const RANGE_OPTIONS: readonly string[] = [...MAP_OPTIONS, "grain"];
 export const STREAM_OPTIONS: readonly string[] = [...SUBMIT_OPTIONS, "highWaterMark"];
 export const BROADCAST_OPTIONS: readonly string[] = ["keep", "signal", "timeout"];
 export const SCHEDULE_OPTIONS: readonly string[] = [
@@ -69,6 +70,7 @@ const THREAD_OPTIONS = [
 const HOMES: readonly [names: readonly string[], owner: string, call: string][] = [
   [SUBMIT_OPTIONS, "a task", "submit(task, { % })"],
   [MAP_OPTIONS, "map()", "map(items, toTask, { % })"],
+  [RANGE_OPTIONS, "mapRange()", "mapRange(length, toTask, { % })"],
   [STREAM_OPTIONS, "stream()", "stream(task, { % })"],
   [["key"], "a keyed pool's task", "Executors.newKeyedThreadPool(4).submit(task, { % })"],
   [BROADCAST_OPTIONS, "broadcast()", "broadcast(task, { % })"],

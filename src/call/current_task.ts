@@ -68,6 +68,18 @@ function follow(run: TaskRun, context: TaskContext, returned: unknown): unknown 
   return isThenable ? Promise.resolve(returned) : returned;
 }
 
+/** Calls `body` as a subtask with a context of its own, which outlasts the call if it `isTracked`. */
+export function callAs<T>(context: TaskContext, isTracked: boolean, body: () => T): T {
+  if (isTracked || running.storage?.getStore() !== undefined) return tracker().run(context, body);
+  const outer = running.only;
+  running.only = context;
+  try {
+    return body();
+  } finally {
+    running.only = outer;
+  }
+}
+
 /** Says that a pool's thread has no untracked task: at its start, and when a task ends. */
 export function setIdle(context: TaskContext): void {
   running.only = context;

@@ -2,8 +2,10 @@ import type { CallbackAt } from "../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
 import { type Asker, CallbackStubs, type OnReply } from "./callback_stubs.ts";
 import { callTask, type TaskFunction, type TaskRun } from "./current_task.ts";
+import { ForkScope, type Sharer } from "./fork_scope.ts";
 import { weightOf } from "./stream_source.ts";
 import type { Definition } from "./target.ts";
+import type { Forker, TaskContext } from "./task_context.ts";
 import { CALLS_BACK, openEnvelope, REPORTS_PROGRESS } from "./task_flags.ts";
 import { explainFailure } from "./task_loader.ts";
 
@@ -21,10 +23,18 @@ export abstract class Invocation implements TaskRun, Asker {
   declare private transferred: object[] | undefined;
   declare private streamed: number;
   declare private stubs: CallbackStubs | undefined;
+  declare private forks: ForkScope | undefined;
+  /** Code that the task has left behind may still find it. */
+  declare hasEnded: boolean;
 
   constructor(definition: Definition) {
     this.definition = definition;
-    this.context = this.transferred = this.stubs = undefined;
+    this.context =
+      this.transferred =
+      this.stubs =
+      this.forks =
+        undefined;
+    this.hasEnded = false;
     this.streamed = 0;
   }
 
@@ -48,6 +58,11 @@ export abstract class Invocation implements TaskRun, Asker {
     weight: number,
     total: number,
   ): Promise<void> | undefined;
+
+  /** Gives a way to offer forks to other threads, if there are any. */
+  protected newSharer(): Sharer | undefined {
+    return undefined;
+  }
 
   /** Calls `body`, and gives false if it had to be stopped for outrunning `timeout`. */
   protected limit(body: () => void, _timeout: number): boolean {
@@ -80,25 +95,46 @@ export abstract class Invocation implements TaskRun, Asker {
     result.then((value) => this.succeed(value), (error) => this.fail(error));
   }
 
+  private joinForks(forks: ForkScope, value: unknown): void {
+    try {
+      value = forks.end(value);
+    } catch (error) {
+      return this.fail(error);
+    }
+    if (value instanceof Promise) this.await(value);
+    else this.succeed(value);
+  }
+
   private succeed(value: unknown): void {
+    if (this.forks?.hasEnded === false) return this.joinForks(this.forks, value);
     try {
       this.end(false, this.encode(value, "the result"));
     } catch (error) {
       return this.fail(error);
     }
-    this.stubs?.close();
-    this.afterEnd();
+    this.close();
   }
 
   fail(error: unknown): void {
+    this.forks?.cancel();
     try {
       this.end(true, encodeThrown(explainFailure(this.definition, error)));
     } catch (refusal) {
       // The error holds something that the runtime will not post.
       this.end(true, encodeThrown(refusal));
     }
+    this.close();
+  }
+
+  private close(): void {
     this.stubs?.close();
+    this.hasEnded = true;
     this.afterEnd();
+  }
+
+  forker(context: TaskContext): Forker | undefined {
+    if (this.hasEnded) return undefined;
+    return this.forks ??= new ForkScope(this, context, this.newSharer());
   }
 
   private encode(value: unknown, what: string): Packet {

@@ -5,6 +5,8 @@ export interface Definition {
   /** The URL of the module that exports the function, unless it is sent as source. */
   readonly module?: string;
   readonly source?: string;
+  /** Whether its task is to run another thread's fork of that function. */
+  readonly isFork?: boolean;
 }
 
 /** A function that tasks call, shared by all the calls of it. */

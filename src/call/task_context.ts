@@ -26,6 +26,18 @@ export interface TaskContext {
   readonly transfer: (...objects: object[]) => void;
 }
 
+/** Takes a task's calls of `fork`. */
+export interface Forker {
+  fork(fn: unknown, args: unknown[]): unknown;
+}
+
+/** How `fork` finds its forker through the context, in any copy of the library. */
+export const FORKER: unique symbol = Symbol.for("@threadpool/executor.forker");
+
+export interface Forking extends TaskContext {
+  readonly [FORKER]?: Forker;
+}
+
 /** The side of a running task that differs between a pool's thread and the caller's. */
 export interface TaskHost {
   readonly threadName: string;
@@ -35,10 +47,12 @@ export interface TaskHost {
   onInterrupt(listener: () => void): void;
   progress(value: unknown): void;
   transfer(objects: object[]): void;
+  /** Gives none if no task is running. */
+  forker(context: TaskContext): Forker | undefined;
 }
 
 /** The one class behind `TaskContext`. Its methods are getters so that they can be destructured. */
-export class HostedContext implements TaskContext {
+export class HostedContext implements Forking {
   readonly #host: TaskHost;
   #controller: AbortController | undefined;
 
@@ -88,6 +102,10 @@ export class HostedContext implements TaskContext {
     return (...objects) => this.#host.transfer(objects);
   }
 
+  get [FORKER](): Forker | undefined {
+    return this.#host.forker(this);
+  }
+
   #abort(): void {
     if (this.#controller?.signal.aborted === false) this.#controller.abort(interruption());
   }
@@ -128,5 +146,6 @@ export function idleContext(threadName: string): TaskContext {
     onInterrupt() {},
     progress() {},
     transfer() {},
+    forker: () => undefined,
   });
 }

@@ -12,7 +12,7 @@ export const HAS_ENVELOPE = 8;
 export const REPEATS = 16;
 /** There are callbacks among its arguments. */
 export const CALLS_BACK = 32;
-/** It is one thread's share of a broadcast, and so not of that thread's quota. */
+/** It is a share of a broadcast, or a fork: for one thread alone, and not of that thread's quota. */
 export const PINNED = 64;
 export const TASK_FLAG_BITS = 7;
 

@@ -66,6 +66,17 @@ function findExport(name: string, loaded: Exports): TaskFunction | undefined {
   return undefined;
 }
 
+/** How another thread would load `fn`, if it is an export of a task module that has loaded here. */
+export function definitionOfExport(fn: TaskFunction): Definition | undefined {
+  for (const [module, loaded] of modules) {
+    const name = holdersOf(loaded).flatMap(Object.keys).find((key) =>
+      findExport(key, loaded) === fn
+    );
+    if (name !== undefined) return { name, module };
+  }
+  return undefined;
+}
+
 function getExport({ name, module }: Definition, loaded: Exports): TaskFunction {
   const fn = findExport(name, loaded);
   if (fn !== undefined) return fn;

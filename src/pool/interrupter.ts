@@ -13,8 +13,10 @@ export class Interrupter {
   readonly #parts: AllParts;
   readonly #timers = new Map<Job, Timer>();
   readonly #loadWatches = new Map<ThreadLink<Job>, Alarm>();
+  readonly #onInterrupt: (job: Job) => void;
 
-  constructor(parts: AllParts) {
+  constructor(parts: AllParts, onInterrupt: (job: Job) => void) {
+    this.#onInterrupt = onInterrupt;
     this.#parts = parts;
   }
 
@@ -22,6 +24,7 @@ export class Interrupter {
     if (this.#timers.has(job)) return;
     const { side, effects, settings: { clock, thread } } = this.#parts;
     side.slotOf(job)?.interrupt();
+    this.#onInterrupt(job);
     const enforce = (): void => effects.transition(() => this.#enforce(job));
     this.#timers.set(job, clock.setTimer(enforce, thread.interruptGrace, true));
   }

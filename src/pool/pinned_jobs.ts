@@ -1,4 +1,4 @@
-// A *pinned* job is one thread's share of a broadcast. Like `threadSetup` it is no task of the pool's:
+// A *pinned* job is one thread's share of a broadcast, or a fork that it is to run. Like `threadSetup` it is no task of the pool's:
 // it is in no count and passes no hook. A thread that has any is off the ring and is handed nothing
 // else, so whatever is submitted later finds them done. It gets them one at a time, in order.
 

@@ -12,6 +12,7 @@ import { cancelAll, type Job, type JobOwner, PENDING } from "../future/job.ts";
 import type { StreamReader } from "../future/job_options.ts";
 import { toJobQueue } from "../queue/user_queue.ts";
 import { Collector } from "../transport/collector.ts";
+import type { ForkMessage } from "../transport/fork_messages.ts";
 import { MAY_START, type PackedCall } from "../transport/messages.ts";
 import { FATAL, SET_UP, Undecodable, YIELDED } from "../transport/outbox.ts";
 import { PoolSide } from "../transport/pool_side.ts";
@@ -33,6 +34,7 @@ import type { PoolSettings } from "./pool_settings.ts";
 import type { PoolThread } from "./pool_thread.ts";
 import { SpareThread } from "./spare_thread.ts";
 import { lostThreadError, Staffing } from "./staffing.ts";
+import { Subtasks } from "./subtasks.ts";
 import { type RosterEvents, ThreadRoster } from "./thread_roster.ts";
 
 export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, RosterEvents {
@@ -54,6 +56,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   readonly pinned: PinnedJobs;
   readonly spare: SpareThread;
   readonly deadlocks: Deadlocks;
+  readonly #subtasks: Subtasks;
   readonly #receiver: Receiver<Job>;
   readonly #collector: Collector;
   readonly #interrupter: Interrupter;
@@ -81,9 +84,10 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     this.roster = new ThreadRoster(this, this);
     this.feeder = new Feeder(this, this);
     this.admission = new Admission(this);
-    this.staffing = new Staffing(this);
-    this.#interrupter = new Interrupter(this);
     this.pinned = new PinnedJobs(this);
+    this.#subtasks = new Subtasks(this, this.pinned, () => this.#collector.wake());
+    this.staffing = new Staffing(this, this.#subtasks);
+    this.#interrupter = new Interrupter(this, (job) => this.#subtasks.interrupted(job));
     this.deadlocks = new Deadlocks(this, this.pinned);
     this.spare = new SpareThread(this, (error) => this.reportLater(error));
     this.#queueAlarm = new Alarm(this, () => {}, true);
@@ -101,8 +105,9 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     if (roster.size === 0 && staffing.isShortHanded) this.#failUnstarted();
     admission.letIn();
     this.spare.balance();
-    this.pinned.balance();
     this.feeder.refill();
+    if (lifecycle.state < TIDYING) this.#subtasks.balance();
+    this.pinned.balance();
     this.deadlocks.balance();
     this.#collector.check();
     if (admission.hasIdlePlace && ledger.queue.size > 0) {
@@ -287,6 +292,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
 
   finished(job: Job, succeeded: boolean, value: unknown, bytes: number, endedAt?: number): void {
     this.#vacate(job);
+    this.#subtasks.finished(job, succeeded ? undefined : value);
     job.finish(succeeded, value, bytes, endedAt);
     this.hooks.after(job, succeeded ? undefined : value);
   }
@@ -326,8 +332,9 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     // A thread has run ahead of the counts.
     if (placeOf(job) === QUEUED) this.ledger.assign(job);
     if (number === MAY_START) return this.feeder.asked(question);
+    if (!Array.isArray(value)) return this.#subtasks.heard(question, value as ForkMessage);
     this.effects.add(() =>
-      runCallback(job, value as unknown[], (...reply) => this.sender.reply(question, ...reply))
+      runCallback(job, value, (...reply) => this.sender.reply(question, ...reply))
     );
   }
 

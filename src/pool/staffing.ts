@@ -5,14 +5,17 @@ import { KeepAlive } from "./keep_alive.ts";
 import { RUNNING, STOP } from "./lifecycle.ts";
 import type { PoolThread } from "./pool_thread.ts";
 import { ReadyWaiters } from "./ready_waiters.ts";
+import type { Subtasks } from "./subtasks.ts";
 
 /** Decides when a pool starts, replaces and retires threads. */
 export class Staffing {
   readonly keepAlive: KeepAlive;
   readonly readyWaiters: ReadyWaiters = new ReadyWaiters();
   readonly #parts: AllParts;
+  readonly #subtasks: Subtasks;
 
-  constructor(parts: AllParts) {
+  constructor(parts: AllParts, subtasks: Subtasks) {
+    this.#subtasks = subtasks;
     this.#parts = parts;
     this.keepAlive = new KeepAlive(parts);
   }
@@ -71,7 +74,7 @@ export class Staffing {
 
   get #isWindingDown(): boolean {
     const { lifecycle: { state }, ledger } = this.#parts;
-    if (state === RUNNING || ledger.queue.size > 0) return false;
+    if (state === RUNNING || ledger.queue.size > 0 || this.#subtasks.areExpected) return false;
     // The caller may give back a job whose module it has yet to load.
     return state >= STOP || [...ledger.lent].every((job) => job.timing?.startedAt !== undefined);
   }

@@ -1,5 +1,12 @@
+import { RANGE_OPTIONS } from "../base/option_names.ts";
 import type { TimeUnit } from "../base/time_unit.ts";
-import { checkDuration, checkOptionNames, toWait } from "../base/validate.ts";
+import {
+  checkCount,
+  checkDuration,
+  checkOptionNames,
+  toWait,
+  wrongType,
+} from "../base/validate.ts";
 import { type Task, toCall } from "../call/callable.ts";
 import { type Future, futureOf, FutureTask, jobOf } from "../future/future_task.ts";
 import { Job, SUCCESS } from "../future/job.ts";
@@ -10,12 +17,14 @@ import type {
   ExecutorService,
   MapOptions,
   MapOutcome,
+  RangeOptions,
   StreamOptions,
   TaskIterator,
   Yielded,
 } from "./executor_service.ts";
 import { invokeAll, invokeAny } from "./invoke.ts";
 import { Pacer } from "./pacer.ts";
+import { type Part, RangeParts } from "./range_parts.ts";
 import { TaskMap } from "./task_map.ts";
 import { TaskStream } from "./task_stream.ts";
 
@@ -122,6 +131,35 @@ export abstract class AbstractExecutorService implements ExecutorService {
     options: MapOptions = {},
   ): TaskIterator<MapOutcome<Item, T>> {
     return new TaskMap<Item, MapOutcome<Item, T>>(this.#engine, items, toTask, options, true);
+  }
+
+  /** See {@linkcode ExecutorService.mapRange}. */
+  mapRange<T>(
+    length: number,
+    toTask: (from: number, to: number) => Task<T>,
+    options: RangeOptions = {},
+  ): TaskIterator<T> {
+    const engine = this.#engine;
+    checkCount(length, "the length of mapRange()", 0, Number.MAX_SAFE_INTEGER);
+    if (typeof toTask !== "function") {
+      throw wrongType("the second argument of mapRange()", toTask, "a function that gives a task");
+    }
+    checkOptionNames(options, RANGE_OPTIONS, "mapRange()");
+    const { grain, ...rest } = options;
+    if (grain !== undefined) checkCount(grain, "grain", 1);
+    const parts = new RangeParts(length, engine.parallelism, grain);
+    const timed = (part: Part, _index: number, job: Job): Engine => {
+      parts.time(job, part);
+      return engine;
+    };
+    return new TaskMap<Part, T>(
+      engine,
+      parts,
+      ({ from, to }) => toTask(from, to),
+      rest,
+      false,
+      timed,
+    );
   }
 
   /** See {@linkcode ExecutorService.stream}. */

@@ -24,6 +24,12 @@ export interface MapOptions extends Omit<SubmitOptions, "transfer"> {
   transfer?: readonly object[] | ((item: any, index: number) => readonly object[]);
 }
 
+/** Options of `mapRange`. */
+export interface RangeOptions extends MapOptions {
+  /** The size of each part. By default it follows from how long the parts take. */
+  grain?: number;
+}
+
 /** What `mapSettled` yields for each item. */
 export type MapOutcome<Item, T> =
   | { item: Item; index: number; status: "fulfilled"; value: T }
@@ -43,7 +49,7 @@ export type Yielded<T> = T extends AsyncIterable<infer Value> ? Value
   : T extends Iterable<infer Value> ? Awaited<Value>
   : unknown;
 
-/** What `map`, `mapSettled` and `stream` return. Disposing of it cancels what is left. */
+/** What `map`, `stream` and their like return. Disposing of it cancels what is left. */
 export interface TaskIterator<T> extends AsyncIterableIterator<T>, AsyncDisposable {
   /** Reads all the values that are left. It rejects with what a loop over them would throw. */
   toArray(): Promise<T[]>;
@@ -93,6 +99,15 @@ export interface ExecutorService extends Executor, AsyncDisposable {
     toTask: (item: Item, index: number) => Task<T>,
     options?: MapOptions,
   ): TaskIterator<MapOutcome<Item, T>>;
+  /**
+   * Splits `0..length` into parts, runs a task for each, and yields their results as `map` does. The
+   * parts are sized so that uneven work ends together.
+   */
+  mapRange<T>(
+    length: number,
+    toTask: (from: number, to: number) => Task<T>,
+    options?: RangeOptions,
+  ): TaskIterator<T>;
   /**
    * Runs a generator task when there is room, and yields what it yields. The task holds its thread
    * until it is read to its end or the loop is left, which cancels it.

@@ -68,6 +68,14 @@ export class Executors {
     return new ThreadPoolExecutor({ ...options, corePoolSize, maximumPoolSize, growth, workQueue });
   }
 
+  /** Makes a pool for tasks that `fork`, by default with one thread for each processor. */
+  static newWorkStealingPool(
+    threads: number = availableParallelism(),
+    options?: Unsized<ThreadPoolOptions>,
+  ): ThreadPoolExecutor {
+    return Executors.newFixedThreadPool(threads, options);
+  }
+
   /** Makes a pool of `threads` threads, in which tasks with equal `key` run on one, in order. */
   static newKeyedThreadPool(
     threads: number,

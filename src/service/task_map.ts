@@ -40,7 +40,8 @@ class Entry<Item> implements JobWatcher {
 /** The results, or the outcomes, of a task for each item of a source. */
 export class TaskMap<Item, Out> extends PullIterator<Out> {
   readonly #engine: Engine;
-  readonly #engineFor: (item: Item, index: number) => Engine;
+  /** Sees each job before it is submitted, and gives the engine that it goes to. */
+  readonly #engineFor: (item: Item, index: number, job: Job) => Engine;
   readonly #items: Iterable<Item> | AsyncIterable<Item>;
   readonly #toTask: (item: Item, index: number) => Task;
   readonly #options: SubmitOptions | undefined;
@@ -74,7 +75,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
     toTask: (item: Item, index: number) => Task,
     options: MapOptions,
     yieldsOutcomes: boolean,
-    engineFor: (item: Item, index: number) => Engine = () => engine,
+    engineFor: (item: Item, index: number, job: Job) => Engine = () => engine,
   ) {
     super(engine.clock);
     const method = yieldsOutcomes ? "mapSettled()" : "map()";
@@ -217,7 +218,7 @@ export class TaskMap<Item, Out> extends PullIterator<Out> {
         checkSubmitOptions(moved, "map()");
         job.configure(moved);
       }
-      const engine = this.#engineFor(entry.item, entry.index);
+      const engine = this.#engineFor(entry.item, entry.index, job);
       if (!engine.enqueue(job, this.#onAdmitted)) this.#atDoor = entry;
       this.#window.weigh(job.size + (job.attachments?.bytes ?? 0));
       entry.job = job;

@@ -168,6 +168,12 @@ export class Claimer {
     }
   }
 
+  /** Acts on the pool's updates, for a task that cannot leave that to the run loop. */
+  catchUp(): void {
+    const updates = Atomics.load(this.#own.words, UPDATES);
+    if (updates !== DISMISSED && updates !== this.#updatesSeen) this.#update(updates);
+  }
+
   /** Whether the ring has older tasks than those handed to this thread, and it has room for both. */
   get #ringIsFirst(): boolean {
     const { words, base } = this.#handed[0].slot;

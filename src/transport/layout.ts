@@ -1,6 +1,6 @@
 // The shared memory, stated once for both sides. Names without a unit are indexes of 32-bit words.
 //
-//   pool memory:    control words | ring of slots | table of functions
+//   pool memory:    control words | offers of forks | ring of slots | table of functions
 //   thread memory:  control words | cells for replies | the thread's own slots
 //
 // The pool's arena of arguments and each thread's outbox are buffers of their own. They may start
@@ -67,7 +67,12 @@ export const THREAD_IDS = CLAIMED + APART;
 /** By id, whether a thread that could run several tasks has none. It is a hint, and anyone writes it. */
 export const IDLE = THREAD_IDS + APART;
 export const IDLE_WORDS = 256;
-export const RING = IDLE + IDLE_WORDS;
+/** Whether the pool has a thread for one more fork: see offer_board.ts, for the next two as well. */
+export const WANTED = IDLE + IDLE_WORDS;
+export const LAST_TOKEN = WANTED + APART;
+export const OFFERS = LAST_TOKEN + APART;
+export const OFFER_WORDS = 4096;
+export const RING = OFFERS + OFFER_WORDS;
 export const RING_BITS = 11;
 export const RING_SLOTS = 1 << RING_BITS;
 export const FUNCTIONS_START_BYTE = (RING + RING_SLOTS * SLOT_WORDS) * WORD_BYTES;

@@ -144,10 +144,19 @@ export class OutboxWriter {
     return (this.#kibSent - this.#kibRead | 0) > mostKib;
   }
 
-  /** Waits a moment if the pool is behind by either measure, and returns whether it had to. */
+  /** Whether the pool is behind by either measure. */
+  isAhead(mostRecords: number, mostKib: number, read = this.#recordsRead): boolean {
+    return (this.#records - read | 0) > mostRecords || this.isFull(mostKib);
+  }
+
+  get #recordsRead(): number {
+    return Atomics.load(this.#control, RECORDS_READ);
+  }
+
+  /** Waits a moment if it `isAhead`, and returns whether it had to. */
   waitForReader(mostRecords: number, mostKib: number): boolean {
-    const read = Atomics.load(this.#control, RECORDS_READ);
-    if ((this.#records - read | 0) <= mostRecords && !this.isFull(mostKib)) return false;
+    const read = this.#recordsRead;
+    if (!this.isAhead(mostRecords, mostKib, read)) return false;
     // Nobody notifies: this is rare, and a reader that is so far behind has plenty to do meanwhile.
     Atomics.wait(this.#control, RECORDS_READ, read, 1);
     return true;

@@ -15,6 +15,7 @@ import {
 } from "./layout.ts";
 import { returnMemory, takeGrowingMemory, takeMemory } from "./memory.ts";
 import type { ThreadSettings, ThreadStart } from "./messages.ts";
+import { OfferBoard } from "./offer_board.ts";
 import type { PoolSlot } from "./pool_slot.ts";
 import { Ring } from "./ring.ts";
 import { idOf, phaseOf, PREPARING, READY, readyState } from "./slot.ts";
@@ -42,6 +43,7 @@ export class PoolSide<Task extends Payload> {
   readonly ring: Ring<Task> = new Ring(this.memory);
   readonly arena: Arena = new Arena();
   readonly waker: Waker = new Waker(this.memory);
+  readonly board: OfferBoard = new OfferBoard(this.memory);
   /** By id. A thread keeps its id until it has ended. */
   readonly links: (ThreadLink<Task> | undefined)[] = [];
   /** Slots that were handed over or seen to be claimed, in the order that each thread took them. */

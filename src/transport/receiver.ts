@@ -101,7 +101,9 @@ export class Receiver<Task extends Sendable> {
       const phase = phaseOf(slot.seen);
       if (phase < DONE) {
         taken[kept++] = slot;
-        const talks = phase === PREPARING || phase === RUNNING && (slot.call & TALKS) !== 0;
+        // Any task may fork, but a pool whose tasks never do need not listen for that.
+        const talks = phase === PREPARING ||
+          phase === RUNNING && ((slot.call & TALKS) !== 0 || this.#side.board.isInUse);
         if (talks) this.#read(this.#side.linkOf(slot)!, mostKib);
       } else if (resultBytesOf(slot.seen) > 0) this.#finishFromSlot(slot);
       else if (this.#readToEnd(slot, mostKib)) kib += this.#finishFromOutbox(slot);

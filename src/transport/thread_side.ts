@@ -29,9 +29,10 @@ import {
 } from "./layout.ts";
 import { type Delivery, MAY_START, type ThreadStart } from "./messages.ts";
 import { ASKED, EXPIRED, OutboxWriter, RESULT, SET_UP, UNREADABLE } from "./outbox.ts";
+import { OfferBoard } from "./offer_board.ts";
 import { AWAKE, LEAVING, NAPPING, OCCUPIED, PARKED, Parker } from "./parker.ts";
 import { KeptBuffers } from "./shared_buffers.ts";
-import { changeOf } from "./slot.ts";
+import { changeOf, ownedState, RUNNING } from "./slot.ts";
 
 /** How much a pool's threads may have sent that it has not read. Each has an equal share. */
 export const MOST_UNREAD_KIB = 64 * 1024;
@@ -42,6 +43,7 @@ const MOST_UNREAD_RECORDS = 8192;
 export class ThreadSide {
   readonly claimer: Claimer;
   readonly inbox: Inbox;
+  readonly board: OfferBoard;
   readonly #id: number;
   readonly #pool: Region;
   readonly #arena: Region;
@@ -63,6 +65,7 @@ export class ThreadSide {
     const own = this.#own = new Region(start.threadMemory);
     this.#id = start.id;
     this.#pool = new Region(start.poolMemory);
+    this.board = new OfferBoard(this.#pool);
     this.#arena = new Region(start.arenaMemory);
     this.#channel = channel;
     this.#parker = new Parker(own.words);
@@ -77,6 +80,20 @@ export class ThreadSide {
   /** About how far threads have claimed in the ring. */
   get claimed(): number {
     return this.#pool.words[CLAIMED];
+  }
+
+  get poolWords(): Int32Array {
+    return this.#pool.words;
+  }
+
+  /** What the slot of a task holds that runs here, and has not been asked to stop. */
+  get runningState(): number {
+    return ownedState(this.#id, RUNNING);
+  }
+
+  /** Whether the pool has as much to read as it should. */
+  get isFarAhead(): boolean {
+    return this.#outbox.isAhead(MOST_UNREAD_RECORDS, this.#mostUnreadKib);
   }
 
   /** Tells the pool that the thread is set up. */
@@ -114,7 +131,7 @@ export class ThreadSide {
   }
 
   /**
-   * Asks the pool something for a task that is preparing or TALKS. `number` tells its questions apart.
+   * Asks the pool something for a task that is preparing, TALKS or forks. `number` tells its questions apart.
    * The answer comes from `claim` or `inbox.answerNext`, so the run loop must go on looking.
    */
   ask(
@@ -123,14 +140,38 @@ export class ThreadSide {
     packet: Packet | undefined,
     onAnswer: OnReply,
   ): void {
-    if (!this.inbox.expect(claim, number, onAnswer)) return;
+    if (this.askQuietly(claim, number, packet, onAnswer)) this.wakePoolNow();
+  }
+
+  /** As `ask`, but it lets the pool sleep, and may want no answer. False if that has come already. */
+  askQuietly(
+    claim: Claim,
+    number: number,
+    packet: Packet | undefined,
+    onAnswer?: OnReply,
+  ): boolean {
+    claim.questions ??= new Map();
+    if (onAnswer !== undefined && !this.inbox.expect(claim, number, onAnswer)) return false;
     try {
       this.send(claim, ASKED, number, packet);
     } catch (refusal) {
-      claim.questions!.delete(number);
+      claim.questions.delete(number);
       throw refusal;
     }
+    return true;
+  }
+
+  /** Wakes the pool, if it sleeps, whatever batch it waits for. */
+  wakePoolNow(): void {
     if (mustWakePool(this.#pool.words, undefined)) this.#channel.wakePool();
+  }
+
+  /** Blocks a running task for at most `ms`, until the pool has news, and takes that in. */
+  awaitUpdate(ms: number): void {
+    this.#parker.set(OCCUPIED);
+    if (!this.claimer.hasUpdates) this.#parker.outlasts(OCCUPIED, ms);
+    this.unpark();
+    this.claimer.catchUp();
   }
 
   /** Calls back once a preparing claim has all that its slot does not hold: now, or from the inbox. */
@@ -200,7 +241,7 @@ export class ThreadSide {
     if (packet === undefined) this.send(claim, EXPIRED, 0);
     else if (
       offset + packet.size > slot.body + BODY_BYTES || packet.attachments !== undefined ||
-      (claim.flags & TALKS) !== 0
+      (claim.flags & TALKS) !== 0 || claim.questions !== undefined
     ) this.send(claim, RESULT, endedAt, packet);
     else {
       size = packet.size;

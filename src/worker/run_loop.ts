@@ -11,6 +11,7 @@ import { NOT_IN_TABLE } from "../transport/function_table.ts";
 import { EXPIRES } from "../transport/layout.ts";
 import type { ThreadStart } from "../transport/messages.ts";
 import { ThreadSide } from "../transport/thread_side.ts";
+import { stealing } from "./fork_sharer.ts";
 import { Idler } from "./idler.ts";
 import { type TaskThread, ThreadRun } from "./thread_run.ts";
 
@@ -43,6 +44,7 @@ export interface LoopEnds {
 export class RunLoop implements TaskThread {
   readonly name: string;
   readonly side: ThreadSide;
+  readonly clock: Clock;
   readonly idleContext: TaskContext;
   readonly isShared: boolean;
   readonly isOvergrown: (() => boolean) | undefined;
@@ -50,7 +52,6 @@ export class RunLoop implements TaskThread {
   readonly #scope = new AsyncResource("RunLoop");
   readonly #inside: ThreadInside;
   readonly #start: ThreadStart;
-  readonly #clock: Clock;
   readonly #clockSkew: number;
   readonly #ends: LoopEnds;
   readonly #idler: Idler;
@@ -79,7 +80,7 @@ export class RunLoop implements TaskThread {
     const { memoryLimit } = this.#start;
     this.isOvergrown = memoryLimit === Infinity ? undefined : memoryTest(memoryLimit);
     this.#inside = inside;
-    this.#clock = clock;
+    this.clock = clock;
     this.#clockSkew = clockSkew;
     this.#ends = ends;
     this.#idler = new Idler(this.side, clock, this.#start.processors);
@@ -88,7 +89,7 @@ export class RunLoop implements TaskThread {
 
   /** Starts the loop, or goes on with it after a turn of the event loop. */
   readonly resume = (): void => {
-    const now = this.#clock.now();
+    const now = this.clock.now();
     // A turn that was booked from an I/O event comes before any timer, so async tasks get another.
     const owesTurn = !this.#followsTurn && this.side.claimer.active > 0 &&
       now - this.#sliceBegan > SLICE_MS;
@@ -105,7 +106,7 @@ export class RunLoop implements TaskThread {
   }
 
   poolTime(): number {
-    return this.#clock.now() + this.#clockSkew;
+    return this.clock.now() + this.#clockSkew;
   }
 
   runTimed(body: () => void, timeout: number): boolean {
@@ -134,7 +135,7 @@ export class RunLoop implements TaskThread {
   }
 
   readonly #onWake = (): void => {
-    const now = this.#sliceBegan = this.#clock.now();
+    const now = this.#sliceBegan = this.clock.now();
     this.#idler.woke(now);
     this.#work();
   };
@@ -154,7 +155,7 @@ export class RunLoop implements TaskThread {
       const isReadingDue = this.#sinceIdle % TASKS_PER_READING === TASKS_PER_READING - 1;
       if (isReadingDue) this.#sinceIdle++;
       // An async task that waits on this thread must not wait for a whole batch of long tasks.
-      if ((isReadingDue || active > 0) && this.#clock.now() - this.#sliceBegan > SLICE_MS) {
+      if ((isReadingDue || active > 0) && this.clock.now() - this.#sliceBegan > SLICE_MS) {
         return this.#giveTurn();
       }
       const claim = this.#idler.standsBy ? undefined : side.claim(active > 0);
@@ -171,7 +172,7 @@ export class RunLoop implements TaskThread {
         this.stop();
         this.#ends.dismissed();
       } else {
-        const now = this.#clock.now();
+        const now = this.clock.now();
         if (now - this.#sliceBegan > SLICE_MS) return this.#giveTurn();
         if (this.#waits(now)) break;
       }
@@ -181,7 +182,7 @@ export class RunLoop implements TaskThread {
 
   /** Goes on after a turn of the event loop. */
   #giveTurn(): void {
-    this.#clock.defer(this.resume);
+    this.clock.defer(this.resume);
   }
 
   /** There is nothing to claim. True if the loop will be called again, and false to look again now. */
@@ -209,7 +210,7 @@ export class RunLoop implements TaskThread {
       return false;
     }
     this.#deferTimer?.cancel();
-    this.#deferTimer = this.#clock.setTimer(() => this.#work(), 1, true);
+    this.#deferTimer = this.clock.setTimer(() => this.#work(), 1, true);
     return true;
   }
 
@@ -226,7 +227,8 @@ export class RunLoop implements TaskThread {
     const known = this.#find(id);
     if (known !== undefined) return start(() => this.#begin(claim, known)?.call(known.fn));
     const definition = side.definitionOf(claim);
-    const onLoaded = (fn: TaskFunction): void => {
+    const onLoaded = (found: TaskFunction): void => {
+      const fn = definition.isFork ? stealing(found) : found;
       const loaded = { id, definition, fn };
       side.countLoad(-1);
       if (id !== NOT_IN_TABLE) this.#functions.set(id, loaded);

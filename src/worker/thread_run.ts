@@ -1,5 +1,7 @@
+import type { Clock } from "../base/clock.ts";
 import type { OnReply } from "../call/callback_stubs.ts";
 import { setIdle } from "../call/current_task.ts";
+import type { Sharer } from "../call/fork_scope.ts";
 import { Invocation } from "../call/invocation.ts";
 import type { Definition } from "../call/target.ts";
 import type { TaskContext } from "../call/task_context.ts";
@@ -9,6 +11,7 @@ import type { Packet } from "../codec/encode.ts";
 import type { Claim } from "../transport/claim.ts";
 import { PROGRESS, RESULT, STARTED, YIELDED } from "../transport/outbox.ts";
 import type { ThreadSide } from "../transport/thread_side.ts";
+import { ForkSharer, type SharingTask } from "./fork_sharer.ts";
 
 /** Where the numbers of a task's questions start again. They are words, and 0 is "May I start?". */
 const MOST_QUESTIONS = 2 ** 30;
@@ -17,6 +20,7 @@ const MOST_QUESTIONS = 2 ** 30;
 export interface TaskThread {
   readonly name: string;
   readonly side: ThreadSide;
+  readonly clock: Clock;
   /** What `currentTask` gives between tasks. */
   readonly idleContext: TaskContext;
   /** Whether it runs several tasks at once. */
@@ -33,12 +37,10 @@ export interface TaskThread {
   taskEnded(delivered: boolean): void;
 }
 
-/** A task that has started on a pool's thread. */
-export class ThreadRun extends Invocation {
+/** A task that has started on a pool's thread. Once it has ended, its slot is another's. */
+export class ThreadRun extends Invocation implements SharingTask {
   readonly #thread: TaskThread;
   readonly #claim: Claim;
-  /** Once the task has ended its slot is another's, whatever code it left behind. */
-  #hasEnded = false;
   #isDelivered = false;
   #wasInterrupted = false;
   #isWatched = false;
@@ -85,7 +87,6 @@ export class ThreadRun extends Invocation {
   }
 
   protected override afterEnd(): void {
-    this.#hasEnded = true;
     setIdle(this.#thread.idleContext);
     if (this.#isWatched) this.#claim.slot.wakeWatchers();
     this.#thread.taskEnded(this.#isDelivered);
@@ -97,19 +98,30 @@ export class ThreadRun extends Invocation {
   }
 
   isInterrupted(): boolean {
-    return this.#wasInterrupted ||= !this.#hasEnded && this.#claim.slot.isInterrupted();
+    return this.#wasInterrupted ||= !this.hasEnded && this.#claim.slot.isInterrupted();
   }
 
   async onInterrupt(listener: () => void): Promise<void> {
     this.#isWatched = true;
-    while (!this.#hasEnded && !this.isInterrupted()) await this.#claim.slot.watch();
+    while (!this.hasEnded && !this.isInterrupted()) await this.#claim.slot.watch();
     if (this.#wasInterrupted) listener();
+  }
+
+  nextQuestion(): number {
+    return this.#questions = this.#questions % MOST_QUESTIONS + 1;
+  }
+
+  lookSoon(): void {
+    this.#thread.lookSoon();
+  }
+
+  protected override newSharer(): Sharer {
+    return new ForkSharer(this, this.#claim, this.#thread.side, this.#thread.clock);
   }
 
   callBack(call: Packet, onReply: OnReply): void {
     const thread = this.#thread;
-    this.#questions = this.#questions % MOST_QUESTIONS + 1;
-    thread.side.ask(this.#claim, this.#questions, call, (failed, value) => {
+    thread.side.ask(this.#claim, this.nextQuestion(), call, (failed, value) => {
       onReply(failed, value);
       thread.lookSoon();
     });
@@ -118,7 +130,7 @@ export class ThreadRun extends Invocation {
   }
 
   protected sendProgress(encode: () => Packet): void {
-    if (this.#hasEnded) return;
+    if (this.hasEnded) return;
     this.#send(PROGRESS, 0, encode());
     this.#thread.side.keepPace(this.#claim);
   }

@@ -196,6 +196,14 @@ export const breaks = [
     apply: ({ Sender, ThreadLink }) => within(Sender, "offer", () => stub(ThreadLink, "post")),
   },
 
+  // Forks.
+  {
+    flaw: "stealing a fork without compare-and-swap",
+    scenario: "stealAndJoin",
+    symptom: /^The fork runs twice/,
+    apply: ({ OfferBoard }) => within(OfferBoard, "take", splitCompareAndSwap),
+  },
+
   // Taking back and interrupting.
   {
     flaw: "taking back without compare-and-swap",

@@ -47,6 +47,13 @@ const SIZES = {
     ["transport/layout.ts", "const OUTBOX_BYTES = ", "128"],
     ["transport/thread_side.ts", "const MOST_UNREAD_RECORDS = ", "1"],
   ],
+  /** Whatever has text takes the channel, since the machine's memory has no views of bytes. */
+  posted: [
+    ringBits("3"),
+    ["transport/layout.ts", "const OUTBOX_BYTES = ", "64"],
+    ["transport/layout.ts", "const REPLY_WORDS = ", "6"],
+    ["transport/sender.ts", "const offset = ", "-1"],
+  ],
   /** Two unclaimed tasks are a backlog, for which the pool sets the batch bell. */
   batched: [ringBits("3"), ["transport/collector.ts", "return ring.backlog >= ", "2"]],
 };

@@ -9,6 +9,7 @@
 //   first out. The counts of updates, records and bytes never wrap, though positions do.
 // - The run loop, the idler and a task's invocation. thread_actor.js makes their calls of ThreadSide
 //   by hand, so spinning, standing by, and leaving a task to an idle thread are not walked.
+//   So does fork_steps.js, for one fork: nothing helps at a join, and no offer is made ahead of need.
 // - Time. The clock stands still, and a timer fires only where a script says: there is no deadline,
 //   timeout, waking of all threads, spare thread, watch on a load or sweep of shared buffers. A wait with a limit may
 //   end at any moment, or where a scenario says so, only when its word changes.

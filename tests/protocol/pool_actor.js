@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { ThreadDeathError } from "../../src/base/errors.ts";
 import { Call } from "../../src/call/callable.ts";
 import { encode } from "../../src/codec/encode.ts";
+import { FORK_TARGET } from "./fork_steps.js";
 import { ATOMIC, Atomics, GHOST, isShared, touch, until } from "./machine.js";
 import {
   ChannelEnd,
@@ -58,7 +59,6 @@ class Task {
     const { progress, asks, yields, moves } = world.traitsOf(name);
     const values = world.attachedTo(name);
     job.isRead = true;
-    job.summarize = summarizeJob;
     if (progress || asks) job.configure({ onProgress: (value) => this.values.push(value) });
     if (yields) job.configure({}, this);
     if (values !== undefined) {
@@ -161,6 +161,8 @@ export class PoolActor {
     });
     const core = this.core = this.engine.core;
     for (const name in TARGETS) names.set(core.sender._functions.idOf(TARGETS[name]), name);
+    names.set(core.sender._functions.idOf(FORK_TARGET), "f");
+    protocol.Job.prototype.summarize = summarizeJob;
     this.#watch(core);
     if (firstPosition !== undefined) this.#skipTo(firstPosition);
     for (let count = 0; count < threads; count++) core.staffing.prestart();
@@ -170,7 +172,7 @@ export class PoolActor {
     const { outcomes, protocol } = this.world;
     spy(core.sender, "handOver", (job) => outcomes.add(`${job.name} was handed over`));
     spy(core.sender, "letStart", ({ task, link }) => {
-      this.tasks[task.name].answer = link.thread.nextMessage;
+      if (task.name in this.tasks) this.tasks[task.name].answer = link.thread.nextMessage;
     });
     spy(core.roster, "retire", ({ link }) => {
       note(`${link.name} is retired`);
@@ -182,6 +184,7 @@ export class PoolActor {
     const { asked } = core;
     core.asked = (question, value) => {
       const { name } = question.task;
+      if (typeof value === "object") return asked.call(core, question, value);
       outcomes.add(`${name} asked`);
       if (question.number === protocol.MAY_START) asked.call(core, question);
       else this.tasks[name].question = [question, value];
@@ -236,7 +239,10 @@ export class PoolActor {
     for (const name in this.tasks) return `Everybody sleeps, and task ${name} has not settled`;
     for (const { name } of this.leaving) return `Everybody sleeps, and ${name} has not left`;
     if (this.line < this.world.scenario.script.length) return "The script did not reach its end";
-    const { side, ledger, feeder } = this.core;
+    const { side, ledger, feeder, roster } = this.core;
+    if (roster.threads.some(({ pinned }) => pinned.size > 0)) {
+      return "Everybody sleeps, and the job of a fork has not ended";
+    }
     const { queued, running } = ledger.counts();
     assert(ledger.isEmpty && queued === 0 && running === 0, "The ledger still counts a job");
     assert(side.outstanding + feeder.unsent.length === 0, "A job is still counted as out");
@@ -367,6 +373,16 @@ export class PoolActor {
     until(fact, Boolean, `Everybody sleeps, and the caller is blocked on "${fact}"`);
   }
 
+  /** Blocks until that thread has rung or ended. */
+  blockForNews(index) {
+    const bits = rangBit(index) | exitedBit(index);
+    until(
+      EVENTS,
+      (events) => (events & bits) !== 0,
+      `Everybody sleeps, and thread ${index} is silent`,
+    );
+  }
+
   hasSettled(name) {
     return !(name in this.tasks);
   }
@@ -374,6 +390,10 @@ export class PoolActor {
   /** Tells the tasks that wait for it. */
   announce(fact) {
     touch(ATOMIC, "store", fact, 1);
+  }
+
+  hasPinned() {
+    return this.core.roster.threads.some(({ pinned }) => pinned.size > 0);
   }
 
   hasSent(name) {

@@ -29,6 +29,7 @@
 //   follows          it must not start until that other task is done
 //   avoids           it must not run on the thread of that index
 //   outgrows         its thread is over its memory when it ends
+//   forks            it offers the fork "f", and then takes that step of fork_steps.js
 // outcomes     all that happens in some ordering, which shows that the race was run
 
 const step = (method) => (argument) => (pool) => pool[method](argument);
@@ -53,6 +54,20 @@ const recycle = (pool) => pool.recycle();
 const timeOut = (pool) => pool.timeOut();
 const shutdownNow = (pool) => pool.shutdownNow();
 const shutdown = (pool) => pool.shutdown();
+
+/** Brings a fork to its thief, where both it and the fork's parent wait. */
+const PASS_FORK = [
+  submit("a"),
+  (pool) => pool.blockUntil("f is offered"),
+  (pool) => pool.hasPinned(),
+  (pool) => pool.blockUntil("f has reached its thief"),
+];
+const LET_THEM_RACE = [
+  announce("f is passed on"),
+  (pool) => pool.blockUntil("f's parent has acted"),
+];
+const thiefActed = (pool) => pool.blockForNews(1);
+const FORK_MISSED = ["a returned", "f was handed over", "f was gone when its thief came"];
 
 const BOTH_RETURN = ["a returned", "b returned"];
 const ALL_RETURN = [...BOTH_RETURN, "c returned"];
@@ -521,6 +536,45 @@ export const scenarios = {
     tasks: { b: { outgrows: true } },
     script: [submit("a"), submit("b")],
     outcomes: [...BOTH_RETURN, "thread 0 was retired"],
+  },
+
+  // Forks.
+  stealAndJoin: {
+    promise: "a fork that is stolen as it is joined runs once, and its result reaches the join",
+    threads: 2,
+    sizes: "posted",
+    tasks: { a: { forks: "joinFork" } },
+    script: [...PASS_FORK, ...LET_THEM_RACE, thiefActed],
+    outcomes: [...FORK_MISSED, "f ran where it was joined", "the join got 8"],
+  },
+  stealAndCancel: {
+    promise: "a fork that is stolen as it is cancelled never starts, or is interrupted",
+    threads: 2,
+    sizes: "posted",
+    tasks: { a: { forks: "cancelFork" }, f: { awaitsInterrupt: true } },
+    script: [...PASS_FORK, ...LET_THEM_RACE],
+    outcomes: [...FORK_MISSED, "f was interrupted"],
+  },
+  stealAndDeath: {
+    promise: "a fork whose thief dies runs where it is joined, or else fails its join",
+    threads: 2,
+    sizes: "posted",
+    tasks: { a: { forks: "joinFork" } },
+    script: [...PASS_FORK, doom(1), ...LET_THEM_RACE, thiefActed],
+    outcomes: [
+      ...FORK_MISSED,
+      "f ran where it was joined",
+      "the join got 8",
+      "the join got ThreadDeathError",
+    ],
+  },
+  stealAndKill: {
+    promise: "a fork that is given back is not also run by a thief that has been given up",
+    threads: 2,
+    sizes: "posted",
+    tasks: { a: { forks: "joinFork" } },
+    script: [...PASS_FORK, kill(1), ...LET_THEM_RACE, thiefActed],
+    outcomes: [...FORK_MISSED, "the join got given back"],
   },
 
   // A ring that comes round.

@@ -4,6 +4,7 @@
 
 import assert from "node:assert/strict";
 import { encode } from "../../src/codec/encode.ts";
+import { FORK_STEPS } from "./fork_steps.js";
 import { ATOMIC, GHOST, touch, until } from "./machine.js";
 import {
   ChannelEnd,
@@ -30,6 +31,8 @@ export class ThreadActor {
   isPatient = false;
   /** The message that has taken it over its budget, until it starts another task. */
   heavyMessage = undefined;
+  /** What the pool has said of its fork. */
+  reply = undefined;
 
   constructor(world, index) {
     this.world = world;
@@ -40,7 +43,7 @@ export class ThreadActor {
   turn() {
     if (this.steps.length === 0) return void (this.phase = this[this.phase]());
     const [step, ...args] = this.steps.pop();
-    this[step](...args);
+    (this[step] ?? FORK_STEPS[step]).apply(this, args);
   }
 
   #then(...step) {
@@ -158,6 +161,7 @@ export class ThreadActor {
   begin(claim) {
     const { side, world } = this;
     const name = this.#nameOf(claim);
+    if (name === "f") return this.#then("stealFork", claim);
     const attached = claim.delivery?.attached;
     const args = side.readArguments(claim);
     assert.deepEqual(args, world.argumentsOf(name), `Task ${name} has wrong arguments`);
@@ -178,8 +182,9 @@ export class ThreadActor {
       assert(holds(`${follows} is done`), `Task ${name} starts before ${follows} is done`);
     }
     assert.notEqual(this.index, avoids, `Task ${name} runs on a thread that is spent`);
-    const { progress, yields, asks } = world.traitsOf(name);
-    if (progress) this.#then("report", claim, 0);
+    const { progress, yields, asks, forks } = world.traitsOf(name);
+    if (forks) this.#then("offerFork", claim, forks);
+    else if (progress) this.#then("report", claim, 0);
     else if (yields) this.#then("yield", claim, 0);
     else this.#then(asks ? "ask" : "work", claim);
   }

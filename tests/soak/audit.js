@@ -81,7 +81,7 @@ export class Audit {
     const { id, act, form, size } = ticket;
     this.expect(isPayload(value, ~id, form, size), "Wrong result", ticket, value);
     if (!this.ranOnCaller(ticket)) {
-      const returns = ["return", "spin", "await", "sleep", "report", "ask"].includes(act);
+      const returns = ["return", "spin", "await", "sleep", "report", "ask", "fork"].includes(act);
       this.expect(returns, "A task that cannot return succeeded", ticket);
       this.expect(act !== "report" || ticket.reports === REPORTS, "Progress was lost", ticket);
     }
@@ -114,7 +114,7 @@ export class Audit {
     const { id, act, options } = ticket;
     switch (error?.name) {
       case "RangeError":
-        return (act === "throw" || act === "reject") && error.id === id && "threw";
+        return ["throw", "reject", "desert"].includes(act) && error.id === id && "threw";
       case "RejectedExecutionError":
         return (weather.isShutdown || weather.refuses) && "refused";
       case "CancellationError":

@@ -28,6 +28,8 @@ export const LARGEST_STEP = 3000;
 /** Producers pause while this many tasks are open. It is more than the ring holds. */
 const MOST_OPEN = 5000;
 
+const MILD_ACTS = "return throw spin await sleep reject report ask fork desert".split(" ");
+
 const QUEUES = {
   linked: () => new LinkedBlockingQueue(),
   array: () => new ArrayBlockingQueue(64),
@@ -283,16 +285,7 @@ export class Storm {
   #varied() {
     const random = this.#random;
     const ticket = this.#audit.issue();
-    ticket.act = random.pick([
-      "return",
-      "throw",
-      "spin",
-      "await",
-      "sleep",
-      "reject",
-      "report",
-      "ask",
-    ]);
+    ticket.act = random.pick(MILD_ACTS);
     ticket.form = random.pick(FORMS);
     ticket.size = this.#size();
     if (this.#plan.queue === "priority") ticket.options = { priority: random.below(3) };

@@ -1,6 +1,6 @@
 // What the threads run. A task is sent the payload of its id, and answers with that of `~id`.
 import process from "node:process";
-import { currentTask } from "@threadpool/executor";
+import { currentTask, fork } from "@threadpool/executor";
 import * as marks from "./ledger.js";
 import { isPayload, makePayload } from "./payloads.js";
 
@@ -39,6 +39,17 @@ function end(id, task) {
   if (task.context !== undefined && task.context !== id) ledger.mark(id, marks.WRONG_CONTEXT);
 }
 
+/** Counts the leaves of a tree of forks, each of which takes a moment and checks what it is given. */
+export function countLeaves(id, depth, payload) {
+  if (!isPayload(payload, id, "object", 1)) ledger.mark(id, marks.WRONG_ARGUMENT);
+  if ((this.context ?? id) !== id) ledger.mark(id, marks.WRONG_CONTEXT);
+  if (depth === 0) return spin(0.05) ?? 1;
+  const halves = [0, 1].map(() => fork(countLeaves, id, depth - 1, payload));
+  return halves[id % 2].join() + halves[1 - id % 2].join();
+}
+
+const forkTree = (id) => fork(countLeaves, id, 4, makePayload(id, "object", 1));
+
 function errorOf(id) {
   return Object.assign(new RangeError("As planned"), { id });
 }
@@ -67,6 +78,15 @@ const ACTS = {
     if (!isPayload(replies[0], id, form, size) || !isPayload(replies[1], ~id, form, size)) {
       ledger.mark(id, marks.WRONG_ARGUMENT);
     }
+  },
+  fork(id) {
+    const check = (leaves) => void (leaves === 16 || ledger.mark(id, marks.WRONG_ARGUMENT));
+    return id % 3 === 0 ? forkTree(id).then(check) : check(forkTree(id).join());
+  },
+  desert(id) {
+    forkTree(id);
+    spin(0.3);
+    throw errorOf(id);
   },
   // These end only by an interrupt.
   obey: (_, task) => task.sleep(3_600_000),

@@ -1,11 +1,14 @@
 import {
   type Callable,
   callable,
+  callback,
   currentTask,
   Executors,
+  fork,
   type Future,
   FutureTask,
   type Runnable,
+  type Subtask,
   type Task,
   type TaskContext,
   type TaskIterator,
@@ -98,3 +101,21 @@ for await (const outcome of pool.mapSettled(["a"], (_, index) => jobs.fib(index)
 }
 // @ts-expect-error: the item is no argument of this task.
 pool.map(["a"], (name) => jobs.fib(name));
+
+// A callback arrives as an async function.
+typeOf(callback((id: string) => id.length)).is<(id: string) => Promise<number>>();
+typeOf(await pool.broadcast(jobs.greet("a"))).is<string[]>();
+// @ts-expect-error: only a keyed pool takes a key.
+pool.submit(jobs.fib(1), { key: 1 });
+Executors.newKeyedThreadPool(2).map([{ id: "a" }], () => jobs.now(), { key: ({ id }) => id });
+
+// Only a subtask that is not async can be joined.
+typeOf(fork((n: number) => n, 1)).is<Subtask<number>>();
+typeOf(await fork((n: number) => Promise.resolve(n), 1)).is<number>();
+// @ts-expect-error: it must be awaited.
+fork((n: number) => Promise.resolve(n), 1).join();
+// @ts-expect-error: the argument is of the wrong type.
+fork((n: number) => n, "1");
+fork((text: string) => JSON.parse(text), "1").join();
+export const forkAny = <T>(fn: () => T): T => fork(fn).join();
+typeOf(pool.mapRange(9, (from, to) => jobs.sum(from, to))).is<TaskIterator<number>>();
