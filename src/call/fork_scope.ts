@@ -61,10 +61,8 @@ export function toForkable(value: unknown): Forkable {
   const definition = definitionOfExport(fn);
   if (definition === undefined) {
     throw new TypeError(
-      `Cannot fork "${
-        fn.name || "anonymous"
-      }": it is no export of a task module that this thread ` +
-        `has loaded, so other threads could not find it; export it from the task's module`,
+      `Cannot fork "${fn.name}": it is no export of a task module that this thread has loaded, ` +
+        `so other threads could not find it; export it from the task's module`,
     );
   }
   return forkables.set(fn, { fn, definition, isAsync: isAsyncFunction(fn) }).get(fn)!;

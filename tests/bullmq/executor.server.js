@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { fileURLToPath } from "node:url";
 import {
   callable,
+  callback,
   CancellationError,
   Executors,
   FutureTask,
@@ -15,6 +16,7 @@ import {
 import { BullMQExecutor } from "@threadpool/executor/bullmq";
 import { newLatch, open, until } from "../support/latch.js";
 import { run } from "../support/process.js";
+import { Span } from "./fixtures/jobs.js";
 import { holds, jobCount, jobs, modules, RUN_WITH_NETWORK, serverTest } from "./rig.js";
 
 serverTest("a worker on each runtime understands a caller on this one", async (rig) => {
@@ -53,6 +55,21 @@ serverTest("values and errors arrive as they do from a local pool", async (rig) 
   }
   await assert.rejects(remote.submit(jobs.share()), /result of "share" at \.memory.*SharedArray/);
 });
+
+serverTest(
+  "a registered class crosses to another process, and a callback or a key is refused",
+  async (rig) => {
+    const { remote } = await rig.caller();
+    const { kill } = await rig.workerProcess({}, "bun");
+    assert.deepEqual(await remote.submit(jobs.stretch(new Span(1, 3))), new Span(1, 5));
+    await kill();
+    assert.throws(
+      () => remote.submit(jobs.echo(callback(String))),
+      /a callback, which cannot leave this process/,
+    );
+    assert.throws(() => remote.submit(jobs.echo(), { key: 1 }), /Executors\.newKeyedThreadPool/);
+  },
+);
 
 serverTest("invokeAll, invokeAny, map, enqueue and execute work as on a pool", async (rig) => {
   const reported = [];

@@ -9,6 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { fileURLToPath } from "node:url";
+import { crc32, inflateSync } from "node:zlib";
 import { summarize } from "../../examples/compress_tree/jobs.ts";
 import { createPasswordServer } from "../../examples/password_server/server.ts";
 import { Executors } from "../../mod.ts";
@@ -173,3 +174,57 @@ test("password_server answers a request that is under way at SIGTERM, then exits
     await closed;
   }
 }, onlyOn(process.platform !== "win32", "Windows has no SIGTERM to catch"));
+
+test("rules_service counts each user's requests, under rules that change as it runs", async () => {
+  const args = [...RUN, ...allow("net"), example("rules_service")];
+  const child = spawnChild(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
+  const closed = once(child, "close");
+  try {
+    const [origin] = String(await once(child.stdout, "data")).match(/http:\S+/);
+    async function ask(path, body) {
+      const response = await fetch(origin + path, { method: body ? "PUT" : "GET", body });
+      return { status: response.status, ...await response.json() };
+    }
+    const hits = await Promise.all(range(5).map(() => ask("/hit/ada")));
+    assert.deepEqual(hits.map(({ count, status }) => [count, status]).sort(), [
+      [1, 200],
+      [2, 200],
+      [3, 200],
+      [4, 429],
+      [5, 429],
+    ]);
+    assert.deepEqual(await ask("/rules", '{ "limits": { "paid": 9 } }'), {
+      status: 200,
+      threads: 2,
+    });
+    assert.deepEqual(await ask("/rules", "{}"), { status: 400, error: "The rules lack limits" });
+    assert.deepEqual(await ask("/hit/ada"), { status: 200, user: "ada", count: 6, allowed: true });
+    assert.equal((await ask("/hit/bob")).status, 429);
+    assert.equal((await ask("/hit/%C3%A9ve")).error, 'There is no user "éve"');
+  } finally {
+    child.kill("SIGKILL");
+    await closed;
+  }
+});
+
+treeTest("mandelbrot writes a PNG file of the set, and prints the speed-up", async (folder) => {
+  const [out, size] = [join(folder, "the set.png"), 120];
+  const { stdout } = await run([
+    ...RUN,
+    ...allow("write"),
+    example("mandelbrot"),
+    "--size",
+    `${size}`,
+    "--out",
+    out,
+  ]);
+  assert.match(stdout, /a speed-up of \d+\.\d\d$/m);
+  const png = fs.readFileSync(out);
+  assert.deepEqual([png.toString("latin1", 1, 4), png.readUInt32BE(16)], ["PNG", size]);
+  const [start, end] = [png.indexOf("IDAT"), png.indexOf("IEND") - 8];
+  assert.equal(png.readUInt32BE(end), crc32(png.subarray(start, end)));
+  const rows = inflateSync(png.subarray(start + 4, end));
+  const greyAt = (x, y) => rows[y * (size + 1) + 1 + x];
+  // The origin is in the set, and the corner leaves it after one step.
+  assert.deepEqual([rows.length, greyAt(84, 60), greyAt(0, 0)], [size * (size + 1), 0, 40]);
+});

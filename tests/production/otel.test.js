@@ -12,7 +12,13 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from "@opentelemetry/sdk-trace-base";
-import { CallerRunsPolicy, Executors, RejectedExecutionError } from "../../mod.ts";
+import {
+  callable,
+  callback,
+  CallerRunsPolicy,
+  Executors,
+  RejectedExecutionError,
+} from "../../mod.ts";
 import { instrument } from "../../src/integrations/otel.ts";
 import { arrived, newLatch, open, until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
@@ -93,6 +99,30 @@ sdkTest("gauges, counts and times follow the pool", async (own, { meter, points 
   }
   assert.equal(futures[0].runTime, undefined);
 });
+
+sdkTest(
+  "a keyed pool reports as one, and callbacks and broadcasts are under their submitter's span",
+  async (own, { meter, tracer, spans, points }) => {
+    const pools = [
+      Executors.newKeyedThreadPool(2, { name: "keyed" }),
+      Executors.newFixedThreadPool(2),
+    ];
+    for (const pool of pools) instrument(own(pool), { meter, tracer });
+    const lookUp = callback(() => tracer.startSpan("lookUp").end());
+    const id = await tracer.startActiveSpan("request", async (span) => {
+      await pools[0].submit(callable((fn) => fn(), lookUp), { key: 1 });
+      for (const pool of pools) await pool.broadcast(jobs.echo(1));
+      return span.spanContext().spanId;
+    });
+    const children = spans().filter((span) => span.parentSpanContext?.spanId === id);
+    assert.deepEqual(children.map(({ name }) => name), [
+      "lookUp",
+      "anonymous",
+      ...range(4).fill("echo"),
+    ]);
+    assert.equal(valuesBy(POOL, await points("threadpool.threads")).keyed, 2);
+  },
+);
 
 sdkTest("each task's span is under its submitter's", async (own, { tracer, spans }) => {
   const pool = own(Executors.newFixedThreadPool(1, { queueCapacity: 1 }));
