@@ -40,12 +40,14 @@ const running: Running = (globalThis as { [SLOT]?: Running })[SLOT] ??= {
 /** Calls a task's function as the current task. Gives its result, or a native promise of it. */
 export function callTask(run: TaskRun, fn: TaskFunction, args: unknown[]): unknown {
   const context = new HostedContext(run);
-  if (run.sharesThread || run.context !== undefined || (run.flags & REPORTS_PROGRESS) !== 0) {
-    return callTracked(run, fn, args, context);
-  }
+  if (isTracked(run)) return callTracked(run, fn, args, context);
   running.only = context;
   // Each frame under a task is one more line for its errors to format, which is most of their cost.
   return follow(run, context, fn.apply(context, args));
+}
+
+export function isTracked(run: TaskRun): boolean {
+  return run.sharesThread || run.context !== undefined || (run.flags & REPORTS_PROGRESS) !== 0;
 }
 
 function callTracked(
@@ -68,9 +70,9 @@ function follow(run: TaskRun, context: TaskContext, returned: unknown): unknown 
   return isThenable ? Promise.resolve(returned) : returned;
 }
 
-/** Calls `body` as a subtask with a context of its own, which outlasts the call if it `isTracked`. */
-export function callAs<T>(context: TaskContext, isTracked: boolean, body: () => T): T {
-  if (isTracked || running.storage?.getStore() !== undefined) return tracker().run(context, body);
+/** Calls `body` with that context, which outlasts the call if it `tracks`. */
+export function callAs<T>(context: TaskContext, tracks: boolean, body: () => T): T {
+  if (tracks || running.storage?.getStore() !== undefined) return tracker().run(context, body);
   const outer = running.only;
   running.only = context;
   try {

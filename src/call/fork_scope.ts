@@ -1,6 +1,5 @@
-// The forks of one task, oldest first. A fork is only a link in this list until it is joined, when it
-// runs on the joiner's stack, so most cost nanoseconds. Now and then a `Sharer` offers the oldest to
-// other threads.
+// The forks of one task. A fork waits in a list until it is joined, when it runs on the joiner's stack,
+// so most cost nanoseconds. Now and then a `Sharer` offers the oldest to other threads.
 //
 // A subtask that runs synchronously shares its parent's scope: its own forks are those numbered
 // after its start. One that is awaited, or that comes from another thread, has a scope of its own.
@@ -8,26 +7,29 @@
 import { AsyncResource } from "node:async_hooks";
 import { systemClock } from "../base/clock.ts";
 import { CancellationError, withoutStack } from "../base/errors.ts";
-import { wrongType } from "../base/validate.ts";
 import { callAs, type TaskFunction } from "./current_task.ts";
+import { ForkList } from "./fork_list.ts";
+import { checkForked, toForkable } from "./forkable.ts";
 import {
   ASYNC,
-  copyArguments,
-  copyResult,
-  copyThrown,
   FAILED,
   Fork,
-  type Forkable,
-  isPrimitive,
   type Joiner,
   PENDING,
   RUNNING,
+  type Site,
   STOLEN,
   SUCCEEDED,
 } from "./subtask.ts";
 import { SubtaskHost } from "./subtask_host.ts";
+import {
+  copyArguments,
+  copyResult,
+  copyThrown,
+  isPrimitive,
+  isThenable,
+} from "./subtask_values.ts";
 import { type Forker, interruption, type TaskContext, type TaskHost } from "./task_context.ts";
-import { definitionOfExport } from "./task_loader.ts";
 
 /** How a task on a pool's thread lets other threads have its forks. */
 export interface Sharer {
@@ -44,30 +46,6 @@ export interface Sharer {
   waitFor(fork: Fork, scope: ForkScope): void;
 }
 
-const forkables = new WeakMap<object, Forkable>();
-
-function checkFunction(fn: unknown): TaskFunction {
-  if (typeof fn === "function") return fn as TaskFunction;
-  throw wrongType("the first argument of fork()", fn, "a function, followed by its arguments");
-}
-
-function isAsyncFunction(fn: TaskFunction): boolean {
-  return Reflect.get(fn, Symbol.toStringTag) === "AsyncFunction";
-}
-
-export function toForkable(value: unknown): Forkable {
-  const fn = checkFunction(value);
-  if (forkables.has(fn)) return forkables.get(fn)!;
-  const definition = definitionOfExport(fn);
-  if (definition === undefined) {
-    throw new TypeError(
-      `Cannot fork "${fn.name}": it is no export of a task module that this thread has loaded, ` +
-        `so other threads could not find it; export it from the task's module`,
-    );
-  }
-  return forkables.set(fn, { fn, definition, isAsync: isAsyncFunction(fn) }).get(fn)!;
-}
-
 /** Awaited forks start one in each turn, the newest first, so that other threads can have the oldest. */
 const starts: (() => void)[] = [];
 
@@ -81,25 +59,22 @@ function startNext(): void {
   start();
 }
 
-export function forkOutsideTasks(context: TaskContext, value: unknown, args: unknown[]): Fork {
-  const fn = checkFunction(value);
-  const target = { fn, definition: { name: fn.name }, isAsync: false };
-  return new ForkScope(undefined, context, undefined).runAtOnce(target, args);
+export function forkOutsideTasks(context: TaskContext, fn: unknown, args: unknown[]): Fork {
+  return new ForkScope(undefined, context, undefined).runAtOnce(checkForked(fn), args);
 }
 
 export class ForkScope implements Forker, Joiner {
   readonly context: TaskContext;
+  readonly list: ForkList = new ForkList();
   readonly sharer: Sharer | undefined;
   /** The token of the subtask from another thread that this is part of, or 0. */
   token = 0;
   hasEnded = false;
+  /** How many subtasks are running on the stack, under the same context. */
+  depth = 0;
   readonly #host: TaskHost | undefined;
-  /** Joins the two ends of the list. */
-  readonly #ends: Fork = new Fork(this, undefined!, []);
-  /** The last that has been offered. */
-  #offered: Fork = this.#ends;
-  #count = 0;
-  #lastTarget: Forkable | undefined = undefined;
+  /** Of the last fork. */
+  #site: Site | undefined = undefined;
   /** Whether every fork and join looks for an interrupt, and not only those that a sharer says. */
   #isWary: boolean;
 
@@ -123,25 +98,37 @@ export class ForkScope implements Forker, Joiner {
       scope.#isWary = true;
       host.interrupt();
       scope.#cancelAfter(0);
+      scope.#leave();
     }];
   }
 
   fork(fn: unknown, args: unknown[]): Fork {
-    let target = this.#lastTarget;
-    if (target === undefined || target.fn !== fn) target = this.#find(fn);
-    const fork = new Fork(this, target, copyArguments(args, target));
-    this.#link(fork);
+    const isUnary = args.length === 1;
+    let site = this.#site;
+    if (site === undefined || site.fn !== fn || site.isUnary !== isUnary) {
+      site = this.#moveTo(fn, isUnary);
+    }
+    const value = isUnary && isPrimitive(args[0]) ? args[0] : copied(site, args);
+    const fork = this.list.push(site, value);
     if (this.#isWary || this.sharer!.isDue()) this.#pause();
     return fork;
   }
 
-  #find(fn: unknown): Forkable {
-    if (this.#lastTarget === undefined) this.sharer?.scopes.add(this);
-    return this.#lastTarget = toForkable(fn);
+  #moveTo(value: unknown, isUnary: boolean): Site {
+    const { fn, definition, isAsync } = toForkable(value);
+    if (this.#site === undefined) this.sharer?.scopes.add(this);
+    return this.#site = { fn, definition, isAsync, joiner: this, isUnary };
   }
 
-  runAtOnce(target: Forkable, args: unknown[]): Fork {
-    const fork = new Fork(this, target, copyArguments(args, target));
+  runAtOnce(fn: TaskFunction, args: unknown[]): Fork {
+    const site = {
+      fn,
+      definition: { name: fn.name },
+      isAsync: false,
+      joiner: this,
+      isUnary: false,
+    };
+    const fork = new Fork(site, copied(site, args), 0, undefined);
     this.#run(fork);
     return fork;
   }
@@ -153,13 +140,17 @@ export class ForkScope implements Forker, Joiner {
   }
 
   join(fork: Fork): unknown {
-    if (fork.state === PENDING && fork.extras === undefined && !fork.target.isAsync) {
+    if (fork === this.list.top && !fork.site.isAsync) {
+      this.list.pop(fork);
       this.#run(fork);
-    } else this.#complete(fork);
-    if (fork.state === SUCCEEDED) return fork.value;
-    fork.needExtras().isRead = true;
+    } else if (this.#isToRun(fork)) this.#run(fork);
+    return fork.state === SUCCEEDED ? fork.value : this.#refuseJoin(fork);
+  }
+
+  #refuseJoin(fork: Fork): never {
+    fork.listing.isRead = true;
     if (fork.state === FAILED) {
-      this.#unlink(fork);
+      this.list.remove(fork);
       throw fork.value;
     }
     throw new TypeError(
@@ -167,60 +158,72 @@ export class ForkScope implements Forker, Joiner {
     );
   }
 
-  /** Brings a fork to its end, unless that needs the event loop. */
-  #complete(fork: Fork): void {
-    if (fork.target.isAsync) return;
-    while (fork.state === PENDING || fork.state === STOLEN) {
-      if (this.#keeps(fork)) return this.#run(fork);
+  /** Takes a fork out of the list if it is to run here. Otherwise waits for it, unless it is async. */
+  #isToRun(fork: Fork): boolean {
+    const { list } = this;
+    const isFree = (newer: Fork): boolean =>
+      !newer.site.isAsync && newer.listing.promise === undefined && this.#keeps(newer);
+    while (!fork.site.isAsync && (fork.state === PENDING || fork.state === STOLEN)) {
       // In plain recursion, newer forks would have run on a stack as deep as this.
-      const newer = this.#newestAfter(fork);
-      if (newer !== undefined) this.#run(newer);
-      else {
+      const next = this.#keeps(fork) ? fork : list.findAfter(fork.number, isFree);
+      if (next !== undefined) {
+        list.remove(next);
+        if (next === fork) return true;
+        this.#run(next);
+      } else {
         this.#pause();
         if (fork.state === STOLEN) this.sharer!.waitFor(fork, this);
       }
     }
     this.#pause();
+    return false;
   }
 
   /** Whether a fork has yet to start, and will not on another thread. */
   #keeps(fork: Fork): boolean {
     if (fork.state !== PENDING) return false;
-    if (!fork.extras?.token || this.sharer!.takeBack(fork)) return true;
+    if (!fork.listing.token || this.sharer!.takeBack(fork)) return true;
     fork.state = STOLEN;
     return false;
   }
 
-  #newestAfter(fork: Fork): Fork | undefined {
-    for (let newer = this.#ends.previous; newer.number > fork.number; newer = newer.previous) {
-      if (!newer.target.isAsync && !newer.extras?.promise && this.#keeps(newer)) return newer;
-    }
-    return undefined;
-  }
-
-  /** Runs a fork on this stack. */
+  /** Runs a fork that has left the list, on this stack. */
   #run(fork: Fork): void {
-    this.#unlink(fork);
+    const { list } = this;
+    const { fn, isUnary } = fork.site;
+    const base = list.count;
     fork.state = RUNNING;
-    const base = this.#count;
+    this.depth++;
     try {
       if (this.#isWary || this.sharer!.isDue()) this.#pause();
-      const value = fork.target.fn.apply(this.context, fork.value as unknown[]);
-      if (isPrimitive(value) && this.#ends.previous.number <= base && fork.extras === undefined) {
+      const value = isUnary
+        ? fn.call(this.context, fork.value)
+        : fn.apply(this.context, fork.value as unknown[]);
+      if (isPrimitive(value) && !list.hasAfter(base) && !fork.isListed) {
         fork.value = value;
         fork.state = SUCCEEDED;
-      } else this.#conclude(fork, isThenable(value) ? value : this.#joinAfter(base, value));
+      } else this.#returned(fork, base, value);
     } catch (error) {
-      this.#cancelAfter(base);
-      this.settle(fork, true, copyThrown(error));
+      this.#threw(fork, base, error);
+    } finally {
+      this.depth--;
     }
+  }
+
+  #returned(fork: Fork, base: number, value: unknown): void {
+    this.#conclude(fork, isThenable(value) ? value : this.#joinAfter(base, value));
+  }
+
+  #threw(fork: Fork, base: number, error: unknown): void {
+    this.#cancelAfter(base);
+    this.settle(fork, true, copyThrown(error));
   }
 
   /** Settles a fork that has run here with what it returned, or will once that promise has. */
   #conclude(fork: Fork, returned: unknown): void {
     if (!isThenable(returned)) return this.settle(fork, false, copyResult(returned, fork.name));
     fork.state = ASYNC;
-    this.#link(fork);
+    this.list.add(fork);
     Promise.resolve(returned).then((value) => this.#conclude(fork, value))
       .catch((error) => this.settle(fork, true, copyThrown(error)));
   }
@@ -230,29 +233,32 @@ export class ForkScope implements Forker, Joiner {
     if (fork.state >= SUCCEEDED) return;
     fork.state = failed ? FAILED : SUCCEEDED;
     fork.value = value;
-    if (failed && !fork.extras?.isRead) this.#link(fork);
-    else this.#unlink(fork);
-    fork.extras?.onSettled?.();
+    if (!failed && !fork.isListed) return;
+    if (failed && !fork.listing.isRead) this.list.add(fork);
+    else this.list.remove(fork);
+    fork.listing.onSettled?.();
   }
 
   /** No other thread will run a fork that was offered. */
   giveBack(fork: Fork): void {
     fork.state = PENDING;
-    fork.extras!.schedule?.();
+    fork.listing.schedule?.();
   }
 
   await(fork: Fork): Promise<unknown> {
-    const extras = fork.needExtras();
-    extras.isRead = true;
-    return extras.promise ??= new Promise((resolve, reject) => {
-      extras.onSettled = () => {
-        this.#unlink(fork);
+    const listing = fork.listing;
+    listing.isRead = true;
+    // Whatever is on the stack has yet to start.
+    if (fork.state === PENDING) this.list.add(fork);
+    return listing.promise ??= new Promise((resolve, reject) => {
+      listing.onSettled = () => {
+        this.list.remove(fork);
         (fork.state === FAILED ? reject : resolve)(fork.value);
       };
-      if (fork.state >= SUCCEEDED) return extras.onSettled();
+      if (fork.state >= SUCCEEDED) return listing.onSettled();
       const start = AsyncResource.bind(() => this.#keeps(fork) && this.#start(fork));
-      extras.schedule = () => startSoon(start);
-      if (fork.state === PENDING) extras.schedule();
+      listing.schedule = () => startSoon(start);
+      if (fork.state === PENDING) listing.schedule();
     });
   }
 
@@ -260,10 +266,10 @@ export class ForkScope implements Forker, Joiner {
   #start(fork: Fork): void {
     const [scope, stop] = this.child();
     fork.state = RUNNING;
-    fork.extras!.stop = stop;
+    fork.listing.stop = stop;
     try {
       this.#pause();
-      const run = (): unknown => scope.call(fork.target.fn, fork.value as unknown[]);
+      const run = (): unknown => scope.call(fork.site.fn, fork.args);
       this.#conclude(fork, callAs(scope.context, true, run));
     } catch (error) {
       this.settle(fork, true, copyThrown(error));
@@ -305,19 +311,24 @@ export class ForkScope implements Forker, Joiner {
   cancel(): void {
     this.#cancelAfter(0);
     this.hasEnded = true;
+    this.#leave();
+  }
+
+  #leave(): void {
     this.sharer?.scopes.delete(this);
+    if (this.#host instanceof SubtaskHost) this.#host.close();
   }
 
   /** Joins the forks that are numbered after `base`. Gives `result`, or a promise of it. */
   #joinAfter(base: number, result: unknown): unknown {
-    if (this.#ends.previous.number <= base) return result;
-    for (const fork of this.#listAfter(base)) {
-      if (fork.extras?.promise === undefined) this.#complete(fork);
-      if (fork.state === FAILED && !fork.extras?.isRead) throw fork.value;
+    if (!this.list.hasAfter(base)) return result;
+    for (const fork of this.list.listAfter(base)) {
+      if (fork.listing.promise === undefined && this.#isToRun(fork)) this.#run(fork);
+      if (fork.state === FAILED && !fork.listing.isRead) throw fork.value;
     }
-    const left = this.#listAfter(base);
+    const left = this.list.listAfter(base);
     if (left.length === 0) return result;
-    const waits = left.map((fork) => fork.extras?.isRead ? this.await(fork).catch(ignore) : fork);
+    const waits = left.map((fork) => fork.listing.isRead ? this.await(fork).catch(ignore) : fork);
     return Promise.all(waits).then(() => result, (error) => {
       for (const fork of left) this.#cancel(fork);
       throw error;
@@ -325,68 +336,32 @@ export class ForkScope implements Forker, Joiner {
   }
 
   #cancelAfter(base: number): void {
-    for (const fork of this.#listAfter(base)) this.#cancel(fork);
+    for (const fork of this.list.listAfter(base)) this.#cancel(fork);
   }
 
   #cancel(fork: Fork): void {
-    const extras = fork.needExtras();
+    const listing = fork.listing;
     // First, so that if the stack runs out, a caller with more of it finds the fork still listed.
-    if (!this.#keeps(fork) && extras.token !== 0) this.sharer!.cancel(fork);
-    extras.isRead = true;
-    this.#unlink(fork);
+    if (!this.#keeps(fork) && listing.token !== 0) this.sharer!.cancel(fork);
+    listing.isRead = true;
+    this.list.remove(fork);
     if (fork.state >= SUCCEEDED) return;
     const error = withoutStack(() =>
       this.#host?.isInterrupted()
         ? interruption()
         : new CancellationError(`Subtask "${fork.name}" was cancelled: its parent has failed`)
     );
+    // Its parent may have derived promises that it never came to await. Rejected, they would end the thread.
+    listing.promise ??= new Promise(ignore);
+    listing.onSettled = undefined;
     this.settle(fork, true, error);
-    extras.stop?.();
-  }
-
-  /** Whether there is a fork that has been neither offered nor started. */
-  get hasMoreToOffer(): boolean {
-    for (let next; (next = this.#offered.next) !== this.#ends; this.#offered = next) {
-      if (next.state === PENDING) return true;
-    }
-    return false;
-  }
-
-  /** Gives the oldest of those, once `hasMoreToOffer` has found it. */
-  nextToOffer(): Fork {
-    return this.#offered = this.#offered.next;
-  }
-
-  /** Newest first. */
-  #listAfter(base: number): Fork[] {
-    const forks: Fork[] = [];
-    for (let fork = this.#ends.previous; fork.number > base; fork = fork.previous) forks.push(fork);
-    return forks;
-  }
-
-  #link(fork: Fork): void {
-    if (fork.number !== 0) return;
-    const ends = this.#ends;
-    fork.number = ++this.#count;
-    fork.previous = ends.previous;
-    fork.next = ends;
-    ends.previous = ends.previous.next = fork;
-  }
-
-  #unlink(fork: Fork): void {
-    if (fork.number === 0) return;
-    const { previous, next } = fork;
-    previous.next = next;
-    next.previous = previous;
-    if (this.#offered === fork) this.#offered = previous;
-    fork.number = 0;
-    // A fork that its task keeps must not keep all its neighbours.
-    fork.previous = fork.next = fork;
+    listing.stop?.();
   }
 }
 
-function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+function copied({ definition, isUnary }: Site, args: unknown[]): unknown {
+  const copies = copyArguments(args, definition.name);
+  return isUnary ? copies[0] : copies;
 }
 
 function ignore(): void {}

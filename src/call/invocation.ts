@@ -1,7 +1,7 @@
 import type { CallbackAt } from "../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
 import { type Asker, CallbackStubs, type OnReply } from "./callback_stubs.ts";
-import { callTask, type TaskFunction, type TaskRun } from "./current_task.ts";
+import { callAs, callTask, isTracked, type TaskFunction, type TaskRun } from "./current_task.ts";
 import { ForkScope, type Sharer } from "./fork_scope.ts";
 import { weightOf } from "./stream_source.ts";
 import type { Definition } from "./target.ts";
@@ -97,7 +97,7 @@ export abstract class Invocation implements TaskRun, Asker {
 
   private joinForks(forks: ForkScope, value: unknown): void {
     try {
-      value = forks.end(value);
+      value = callAs(forks.context, isTracked(this), () => forks.end(value));
     } catch (error) {
       return this.fail(error);
     }
@@ -149,6 +149,8 @@ export abstract class Invocation implements TaskRun, Asker {
   }
 
   transfer(objects: object[]): void {
+    // A subtask's result is always copied.
+    if (this.forks?.depth) return;
     (this.transferred ??= []).push(...objects);
   }
 

@@ -1,5 +1,8 @@
 import { type Forker, HostedContext, type TaskContext, type TaskHost } from "./task_context.ts";
 
+/** The subtasks that listen for each task's interrupt. A task keeps its own listeners to its end. */
+const listening = new WeakMap<TaskHost, Set<SubtaskHost>>();
+
 /** A subtask that runs within another's task, and can be interrupted without it. */
 export class SubtaskHost implements TaskHost {
   readonly ownContext: TaskContext = new HostedContext(this);
@@ -29,13 +32,23 @@ export class SubtaskHost implements TaskHost {
   }
 
   onInterrupt(listener: () => void): void {
+    const task = this.#task;
     this.#listeners.push(listener);
-    this.#task.onInterrupt(listener);
+    if (!listening.has(task)) {
+      listening.set(task, new Set());
+      task.onInterrupt(() => listening.get(task)!.forEach((host) => host.interrupt()));
+    }
+    listening.get(task)!.add(this);
   }
 
   interrupt(): void {
     this.#isInterrupted = true;
     for (const listener of this.#listeners) listener();
+  }
+
+  /** The subtask has ended. */
+  close(): void {
+    listening.get(this.#task)?.delete(this);
   }
 
   progress(value: unknown): void {

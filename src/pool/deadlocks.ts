@@ -55,7 +55,7 @@ export class Deadlocks {
     const findings: Findings = new Map();
     // The latest is the one that has closed a circle.
     for (const [job, call] of waits.toReversed()) {
-      if (!this.#waitsForThread(job) || !this.#isStuck(job, call, findings)) continue;
+      if (!this.#waitsForThread(job) || !this.#isStuck(job, findings)) continue;
       job.abort(deadlockError(job, call.job!, this.#parts.settings.label));
     }
     for (const wait of waits) this.#checked.push(wait);
@@ -68,21 +68,27 @@ export class Deadlocks {
     return !job.isOnCaller && (side.slotOf(job)?.isUnclaimed ?? true);
   }
 
-  /** Whether a job of this pool, for which a call waits, can never end. */
-  #isStuck(job: Job, call: CallbackCall, findings: Findings): boolean {
+  /** Whether a job of this pool can never end. */
+  #isStuck(job: Job, findings: Findings): boolean {
     if (!this.#waitsForThread(job)) return this.#awaitsStuck(job, findings);
-    // A spare thread does not start for the sake of a broadcast.
-    const flags = job.flags & (WAITS_FOR_CALLER | PINNED) | call.job!.flags & PINNED;
-    if (flags === 0 && this.#parts.settings.allowsSpare) return false;
+    if ((job.flags & (WAITS_FOR_CALLER | PINNED)) === 0 && this.#canHaveSpare) return false;
     const only = this.#pinned.threadOf(job);
     const threads = only === undefined ? this.#parts.roster.threads : [only];
     return threads.length > 0 && threads.every((thread) => this.#isHeldForGood(thread, findings));
   }
 
+  /** A spare thread starts only when tasks hold every place, and a pinned job is none. */
+  get #canHaveSpare(): boolean {
+    const { settings, roster } = this.#parts;
+    const callsBack = ({ pinned: [job] }: PoolThread): boolean =>
+      job && callsOf(job)?.open.size! > 0;
+    return settings.allowsSpare && !roster.threads.some(callsBack);
+  }
+
   #awaitsStuck(job: Job, findings: Findings): boolean {
     for (const call of callsOf(job)?.open ?? []) {
       for (const [awaited, pool] of awaitedBy.get(call) ?? []) {
-        if (pool.#isStuck(awaited, call, findings)) return true;
+        if (pool.#isStuck(awaited, findings)) return true;
       }
     }
     return false;

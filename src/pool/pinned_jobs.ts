@@ -7,11 +7,16 @@ import type { PackedCall } from "../transport/messages.ts";
 import type { AllParts } from "./feeder.ts";
 import type { PoolThread } from "./pool_thread.ts";
 
+/** A broadcast that will be kept if it succeeds. It sees to each thread that starts meanwhile. */
+export interface Undecided {
+  replays(): PackedCall[];
+  launched(thread: PoolThread): void;
+}
+
 export class PinnedJobs {
   /** What a new thread runs after its `threadSetup`, by the name that it is kept under. */
   readonly kept: Map<string, PackedCall> = new Map();
-  /** The broadcasts that will be kept if they succeed. Each is told of a thread that starts meanwhile. */
-  readonly undecided: Set<(thread: PoolThread) => void> = new Set();
+  readonly undecided: Set<Undecided> = new Set();
   readonly #parts: AllParts;
   readonly #threads = new Map<Job, PoolThread>();
 

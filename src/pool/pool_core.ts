@@ -355,11 +355,12 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   }
 
   keptCalls(): Iterable<PackedCall> {
-    return this.pinned.kept.values();
+    const { kept, undecided } = this.pinned;
+    return [...kept.values(), ...[...undecided].flatMap((broadcast) => broadcast.replays())];
   }
 
   launched(thread: PoolThread): void {
-    for (const reach of this.pinned.undecided) reach(thread);
+    for (const broadcast of this.pinned.undecided) broadcast.launched(thread);
   }
 
   ending(thread: PoolThread): void {

@@ -1,4 +1,5 @@
 import { ThreadDeathError } from "../base/errors.ts";
+import { currentCall } from "../future/callback_calls.ts";
 import type { Job } from "../future/job.ts";
 import type { AllParts } from "./feeder.ts";
 import { KeepAlive } from "./keep_alive.ts";
@@ -122,10 +123,15 @@ export class Staffing {
       roster.recount();
       // Until it sees that it is off the ring, a thread could still claim what is there.
       feeder.pause();
-      const areGone = (): boolean => old.every((thread) => roster.isRidOf(thread));
+      const awaited = currentCall()?.job === undefined ? old : old.filter(this.#hasNoCallbacks);
+      const areGone = (): boolean => awaited.every((thread) => roster.isRidOf(thread));
       return this.readyWaiters.wait(settings.clock, this, areGone);
     });
   }
+
+  /** A callback must not wait for the end of a thread that may be waiting for it. */
+  readonly #hasNoCallbacks = ({ link }: PoolThread): boolean =>
+    !this.#parts.side.taken.some(({ thread, task }) => thread === link.id && task!.callbacks);
 }
 
 function lostArgumentsError(job: Job): Error {

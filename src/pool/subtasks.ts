@@ -190,6 +190,8 @@ export class Subtasks {
     const job = new Job(
       new Call(newTarget({ ...offer.definition, isFork: true }), [workOf(offer)]),
     );
+    const { task: owner } = offer.question;
+    if (owner.options.onProgress) job.configure({ onProgress: (value) => owner.progress(value) });
     job.prepare(offer.context);
     job.isRead = true;
     job.addFlag(PINNED);

@@ -7,6 +7,7 @@ import { Job, type JobWatcher, SUCCESS } from "../future/job.ts";
 import { checkSubmitOptions, type SubmitOptions } from "../future/submit_options.ts";
 import { type Engine, shutDownError } from "../pool/engine.ts";
 import { RUNNING } from "../pool/lifecycle.ts";
+import type { Undecided } from "../pool/pinned_jobs.ts";
 import type { PoolEngine } from "../pool/pool_engine.ts";
 import { packedCallOf } from "../pool/pool_settings.ts";
 import type { PoolThread } from "../pool/pool_thread.ts";
@@ -23,6 +24,7 @@ export class Broadcast<T> implements JobWatcher {
   /** What to do when all its jobs have settled. */
   readonly #atEnd: (() => void)[] = [];
   #failure: { error: unknown } | undefined;
+  #hasWorked = false;
 
   constructor(engine: Engine, task: Task, options: BroadcastOptions) {
     checkSubmitOptions(options, "broadcast()", BROADCAST_OPTIONS);
@@ -47,8 +49,9 @@ export class Broadcast<T> implements JobWatcher {
     return this.#start(settings.label, () =>
       effects.transition(() => {
         if (!staffing.prestartAll()) throw roster.noThreadError(this.#original.name);
-        this.#keepIn(pool, () => true);
-        return roster.all.map((thread) => this.#pin(pool, thread));
+        const jobs = roster.all.map((thread) => this.#pin(pool, thread));
+        this.#keepIn(pool, () => this.#hasWorked || jobs.some(isSuccess), true);
+        return jobs;
       }));
   }
 
@@ -57,7 +60,7 @@ export class Broadcast<T> implements JobWatcher {
     return this.#start(label, () =>
       pools.map((pool) => {
         const job = this.#newJob();
-        this.#keepIn(pool, () => job.state === SUCCESS);
+        this.#keepIn(pool, () => isSuccess(job), false);
         pool.submitBeyondCapacity(job);
         return job;
       }));
@@ -117,26 +120,34 @@ export class Broadcast<T> implements JobWatcher {
     return job;
   }
 
-  /** Until the outcome is known, a thread that starts takes part, if it `hasMissedIt`. */
-  #keepIn(pool: PoolEngine, hasMissedIt: () => boolean): void {
+  /**
+   * Until the outcome is known, a thread that starts replays it if it `hasWorked`, and otherwise gets
+   * a share if it `mayJoin`. So threads that come and go cannot keep it going.
+   */
+  #keepIn(pool: PoolEngine, hasWorked: () => boolean, mayJoin: boolean): void {
     const keep = this.#keep;
     if (keep === undefined) return;
     const { kept, undecided } = pool.core.pinned;
-    const reach = (thread: PoolThread): void => {
-      if (this.#failure === undefined && hasMissedIt()) this.#pin(pool, thread);
+    const call = packedCallOf(this.#original);
+    const entry: Undecided = {
+      replays: () => this.#failure === undefined && hasWorked() ? [call] : [],
+      launched: (thread) => {
+        if (this.#failure === undefined && mayJoin && !hasWorked()) this.#pin(pool, thread);
+      },
     };
-    undecided.add(reach);
+    undecided.add(entry);
     this.#atEnd.push(() => {
-      undecided.delete(reach);
+      undecided.delete(entry);
       if (this.#failure !== undefined) return;
       // Later threads then run the broadcasts in the order in which the present ones did.
       kept.delete(keep);
-      kept.set(keep, packedCallOf(this.#original));
+      kept.set(keep, call);
     });
   }
 
   jobSettled(job: Job): void {
-    if (job.state !== SUCCESS) this.#failure ??= { error: job.value };
+    if (isSuccess(job)) this.#hasWorked = true;
+    else this.#failure ??= { error: job.value };
     this.#settled(job);
   }
 
@@ -144,4 +155,8 @@ export class Broadcast<T> implements JobWatcher {
     this.#unsettled.delete(job);
     if (this.#unsettled.size === 0) { for (const end of this.#atEnd) end(); }
   }
+}
+
+function isSuccess(job: Job): boolean {
+  return job.state === SUCCESS;
 }

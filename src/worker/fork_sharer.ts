@@ -8,6 +8,7 @@ import type { Clock } from "../base/clock.ts";
 import type { OnReply } from "../call/callback_stubs.ts";
 import { callAs, type TaskFunction } from "../call/current_task.ts";
 import type { ForkScope, Sharer } from "../call/fork_scope.ts";
+import { unpack } from "../call/payload.ts";
 import { ASYNC, type Fork, STOLEN } from "../call/subtask.ts";
 import { FORKER, type Forking, type TaskContext } from "../call/task_context.ts";
 import { loadFunction } from "../call/task_loader.ts";
@@ -52,6 +53,7 @@ let nested = 0;
 
 /** A running task, as its forks need it. */
 export interface SharingTask {
+  readonly name: string;
   readonly context: unknown;
   readonly hasEnded: boolean;
   /** Gives the number of a new question. */
@@ -71,12 +73,17 @@ export class ForkSharer implements Sharer {
   readonly #slotWords: Int32Array;
   readonly #stateAt: number;
   readonly #running: number;
+  /** A copy, which the task cannot change. */
+  readonly #context: unknown;
+  /** Masks the pool's wish for an offer, which is heeded only while there is budget for one. */
+  #heeds = 1;
   #countdown = 0;
   #stride = 1;
   #offered = 0;
 
   constructor(task: SharingTask, claim: Claim, side: ThreadSide, clock: Clock) {
     this.#task = task;
+    this.#context = unpack(encode(task.context, "the context", task.name));
     this.#claim = claim;
     this.#side = side;
     this.#board = side.board;
@@ -90,7 +97,7 @@ export class ForkSharer implements Sharer {
   /** Its loads are plain, since atomic ones would double the cost of a fork. They only lead to a look. */
   isDue(): boolean {
     return --this.#countdown < 0 || this.#slotWords[this.#stateAt] !== this.#running ||
-      this.#poolWords[WANTED] !== 0;
+      (this.#poolWords[WANTED] & this.#heeds) !== 0;
   }
 
   share(): void {
@@ -99,7 +106,7 @@ export class ForkSharer implements Sharer {
     const now = this.#clock.now();
     const elapsed = now - lookedAt;
     lookedAt = now;
-    budget = Math.min(Math.max(budget - LOOK_COST, -2 * MOST_OWED) + elapsed, MOST_SAVED);
+    budget = Math.min(Math.max(budget - LOOK_COST, -MOST_OWED - OFFER_COST) + elapsed, MOST_SAVED);
     const isWanted = this.#poolWords[WANTED] !== 0;
     const floor = isWanted ? -MOST_OWED : 0;
     const before = unannounced;
@@ -107,15 +114,16 @@ export class ForkSharer implements Sharer {
     if (unannounced > before || unannounced > 0 && isWanted && hasStack()) this.#announce();
     this.#stride = elapsed < OFFER_COST / 4 ? Math.min(2 * this.#stride, LONGEST_STRIDE) : 1;
     this.#countdown = budget > 0 ? 0 : this.#stride;
+    this.#heeds = Number(budget > -MOST_OWED);
   }
 
   #offerOldest(floor: number): void {
     for (const scope of this.scopes) {
       for (;;) {
         if (budget <= floor || this.#offered >= MOST_OFFERED || this.#side.isFarAhead) return;
-        if (!scope.hasMoreToOffer) break;
+        if (!scope.list.hasMoreToOffer) break;
         if (!hasStack()) return;
-        this.#offer(scope.nextToOffer(), scope);
+        this.#offer(scope.list.nextToOffer(), scope);
       }
     }
   }
@@ -127,8 +135,8 @@ export class ForkSharer implements Sharer {
   }
 
   #offer(fork: Fork, scope: ForkScope): void {
-    const { definition, isAsync } = fork.target;
-    const packet = encodeArguments(fork.value as unknown[], definition.name);
+    const { definition, isAsync } = fork.site;
+    const packet = encodeArguments(fork.args, definition.name);
     const cost = OFFER_COST + packet.size / BYTES_PER_COST;
     const args = seal(packet);
     budget -= cost;
@@ -136,9 +144,9 @@ export class ForkSharer implements Sharer {
     unannounced += this.#board.isInUse ? 1 : OFFERS_PER_WAKE;
     const token = this.#board.post();
     if (token === 0) return;
-    const { context } = this.#task;
-    const extras = fork.needExtras();
-    extras.question = this.#ask(
+    const context = this.#context;
+    const listing = fork.listing;
+    listing.question = this.#ask(
       { kind: "offered", token, parent: scope.token, definition, isAsync, args, context },
       (failed, reply) => {
         budget += cost;
@@ -148,24 +156,24 @@ export class ForkSharer implements Sharer {
         else scope.settle(fork, ...open(reply as Outcome));
       },
     );
-    extras.token = token;
+    listing.token = token;
     this.#offered++;
   }
 
   #forget(fork: Fork): void {
-    this.#claim.questions!.delete(fork.extras!.question);
-    fork.extras!.token = 0;
+    this.#claim.questions!.delete(fork.listing.question);
+    fork.listing.token = 0;
     this.#offered--;
   }
 
   takeBack(fork: Fork): boolean {
-    const isBack = this.#board.takeBack(fork.extras!.token);
+    const isBack = this.#board.takeBack(fork.listing.token);
     if (isBack) this.#forget(fork);
     return isBack;
   }
 
   cancel(fork: Fork): void {
-    const { token } = fork.extras!;
+    const { token } = fork.listing;
     needStack();
     this.#board.clear(token);
     this.#forget(fork);
@@ -183,7 +191,7 @@ export class ForkSharer implements Sharer {
       work = reply as Work;
       if (!isWaiting || nested >= MOST_NESTED) this.#tell({ kind: "declined", token: work.token });
     };
-    this.#ask({ kind: "waiting", token: fork.extras!.token }, onReply);
+    this.#ask({ kind: "waiting", token: fork.listing.token }, onReply);
     side.wakePoolNow();
     while (fork.state === STOLEN && work === undefined && !scope.context.interrupted) {
       side.awaitUpdate(WAIT_MS);

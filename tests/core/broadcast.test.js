@@ -132,6 +132,20 @@ test("a thread that starts during a kept broadcast runs it before its first task
   await rig.end();
 });
 
+test("a kept broadcast ends, though each thread that runs it outgrows its memory", async () => {
+  const rig = new Rig({ corePoolSize: 2, maxThreadMemory: 1e9 });
+  const broadcast = rig.broadcast("large", { keep: "a" });
+  await rig.settle();
+  for (const thread of rig.threads.slice()) {
+    thread.outgrow();
+    thread.runs[0].finish();
+    await rig.settle();
+  }
+  assert.equal(broadcast.state, "fulfilled");
+  assert.deepEqual(rig.factory.alive.map(({ replayed }) => replayed), [["large"], ["large"]]);
+  await rig.end();
+});
+
 test("a spare thread gets a broadcast too", async () => {
   const rig = new Rig({ allowSpareThread: true });
   await rig.callBack(rig.submitCaller("waits"));

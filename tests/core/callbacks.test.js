@@ -54,6 +54,25 @@ test("a callback's broadcast, or a broadcast's submit, that could never run is r
   await rig.end();
 });
 
+test("callbacks of a task and of a broadcast that both submit do not hang the pool", async () => {
+  const rig = new Rig({ corePoolSize: 2 });
+  rig.submitCaller("a", () => rig.submit());
+  await rig.settle();
+  rig.pool.broadcast(task("all", callback(() => rig.submit()))).catch(() => {});
+  const calls = [await rig.callBack("all"), await rig.callBack("a")];
+  assert.deepEqual(calls.map(({ state }) => state), ["pending", "rejected"]);
+  await rig.end();
+});
+
+test("a callback that recycles its own pool does not wait for its own thread", async () => {
+  const rig = new Rig();
+  const call = await rig.callBack(rig.submitCaller("a", () => rig.pool.recycle()));
+  assert.equal(call.state, "fulfilled");
+  await rig.finish("a");
+  assert.deepEqual(rig.factory.alive, [rig.threads[1]]);
+  await rig.end();
+});
+
 test("with no spare thread, a stall that the pool cannot trace is reported once", async () => {
   const rig = new Rig({ maximumPoolSize: 1 });
   const id = rig.submitCaller("a", () => queued);

@@ -45,7 +45,7 @@ test("a thread that is replaced after its share of a kept broadcast has it, thou
   rig.run("kept").finish();
   rig.threads[1].claim().thread.exit();
   await rig.finishAll();
-  assert.deepEqual([rig.startedOn(2), broadcast.state], [["kept", 2], "fulfilled"]);
+  assert.deepEqual([rig.threads[2].replayed, broadcast.state], [["kept"], "fulfilled"]);
   await rig.end();
 });
 

@@ -72,6 +72,14 @@ for (
     });
   }
 
+  test(`${name}, a subtask's progress reaches its root's caller`, async () => {
+    const values = [];
+    await pool.submit(jobs.join("progress", isStolen), {
+      onProgress: (value) => values.push(value),
+    });
+    assert.deepEqual(values, ["from a subtask"]);
+  });
+
   test(`${name}, a subtask has copies, but the same shared memory`, async () => {
     const expected = [["parent", "child"], ["parent", "later"], 1];
     assert.deepEqual(await pool.submit(jobs.joinChange(isStolen)), expected);
@@ -96,6 +104,19 @@ test("a subtask that throws cancels its own, which then never start", async () =
   const latch = newLatch();
   assert.equal(await one.submit(jobs.catchThrower(latch)), "Parent");
   assert.equal(arrivals(latch), 0);
+});
+
+test("a parent that throws before it awaits its subtasks costs no thread", async () => {
+  const first = one.submit(jobs.throwBeforeAwait());
+  await assert.rejects(first, /Parent/);
+  const second = one.submit(jobs.asyncFib(3));
+  assert.deepEqual([await second, second.threadName], [2, first.threadName]);
+});
+
+test("a subtask that is left to the end has its root's context, and transfers nothing", async () => {
+  await one.submit(jobs.leaveCheck());
+  await one.submit(jobs.join("transfer", false));
+  assert.equal(await one.submit(jobs.keptLength()), 8);
 });
 
 test("after an interrupt, fork and join throw", async () => {
