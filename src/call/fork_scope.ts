@@ -135,8 +135,11 @@ export class ForkScope implements Forker, Joiner {
 
   #pause(): void {
     if (this.hasEnded) return;
-    if (this.#host?.isInterrupted()) throw interruption();
+    // First, because it marks as seen the alert that an interrupt comes with.
     this.sharer?.share();
+    if (!this.#host?.isInterrupted()) return;
+    this.#isWary = true;
+    throw interruption();
   }
 
   join(fork: Fork): unknown {

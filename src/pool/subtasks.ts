@@ -77,6 +77,11 @@ export class Subtasks {
 
   /** A job's subtasks are interrupted with it. */
   interrupted(job: Job): void {
+    this.#parts.side.board.alert();
+    this.#stopOffersOf(job);
+  }
+
+  #stopOffersOf(job: Job): void {
     if (!this.#forkers.has(job)) return;
     for (const offer of this.#offers.values()) if (offer.question.task === job) this.#stop(offer);
   }
@@ -87,7 +92,7 @@ export class Subtasks {
     for (const offer of this.#offers.values()) {
       if (offer.thief === job && !this.#giveBack(offer)) this.#stop(offer, error);
     }
-    this.interrupted(job);
+    this.#stopOffersOf(job);
     this.#forkers.delete(job);
   }
 
@@ -157,7 +162,9 @@ export class Subtasks {
     }
     const isWanted = idle.length > 0 || waitedFor.some(({ waiter }) => waiter !== undefined) ||
       starting <= 0 && !tasksWait && this.#mayGrow;
-    if (!board.setWanted(isWanted) && isWanted) this.#onWanted();
+    if (board.setWanted(isWanted) || !isWanted) return;
+    board.alert();
+    this.#onWanted();
   }
 
   #drop(offer: Offer): void {

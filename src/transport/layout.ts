@@ -67,8 +67,9 @@ export const THREAD_IDS = CLAIMED + APART;
 /** By id, whether a thread that could run several tasks has none. It is a hint, and anyone writes it. */
 export const IDLE = THREAD_IDS + APART;
 export const IDLE_WORDS = 256;
-/** Whether the pool has a thread for one more fork: see offer_board.ts, for the next two as well. */
+/** Whether the pool has a thread for one more fork: see offer_board.ts, for the next three as well. */
 export const WANTED = IDLE + IDLE_WORDS;
+export const ALERTS = WANTED + 1;
 export const LAST_TOKEN = WANTED + APART;
 export const OFFERS = LAST_TOKEN + APART;
 export const OFFER_WORDS = 4096;

@@ -5,7 +5,7 @@
 //   token --its thread or the pool takes it back--> 0
 //   -token --the pool passes on its outcome, or either cancels it--> 0
 
-import { LAST_TOKEN, OFFER_WORDS, OFFERS, WANTED } from "./layout.ts";
+import { ALERTS, LAST_TOKEN, OFFER_WORDS, OFFERS, WANTED } from "./layout.ts";
 
 const TOKEN_MASK = 2 ** 30 - 1;
 
@@ -60,6 +60,11 @@ export class OfferBoard {
    */
   setWanted(isWanted: boolean): boolean {
     return Atomics.exchange(this.#memory.words, WANTED, Number(isWanted)) !== 0;
+  }
+
+  /** Has every thread that forks look up at once: for an interrupt, or because an offer is wanted. */
+  alert(): void {
+    Atomics.add(this.#memory.words, ALERTS, 1);
   }
 
   #swap(token: number, expected: number, next: number): boolean {

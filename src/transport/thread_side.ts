@@ -32,7 +32,7 @@ import { ASKED, EXPIRED, OutboxWriter, RESULT, SET_UP, UNREADABLE } from "./outb
 import { OfferBoard } from "./offer_board.ts";
 import { AWAKE, LEAVING, NAPPING, OCCUPIED, PARKED, Parker } from "./parker.ts";
 import { KeptBuffers } from "./shared_buffers.ts";
-import { changeOf, ownedState, RUNNING } from "./slot.ts";
+import { changeOf } from "./slot.ts";
 
 /** How much a pool's threads may have sent that it has not read. Each has an equal share. */
 export const MOST_UNREAD_KIB = 64 * 1024;
@@ -84,11 +84,6 @@ export class ThreadSide {
 
   get poolWords(): Int32Array {
     return this.#pool.words;
-  }
-
-  /** What the slot of a task holds that runs here, and has not been asked to stop. */
-  get runningState(): number {
-    return ownedState(this.#id, RUNNING);
   }
 
   /** Whether the pool has as much to read as it should. */

@@ -21,7 +21,7 @@ import {
   unseal,
   type Work,
 } from "../transport/fork_messages.ts";
-import { STATE, WANTED } from "../transport/layout.ts";
+import { ALERTS, WANTED } from "../transport/layout.ts";
 import type { OfferBoard } from "../transport/offer_board.ts";
 import type { ThreadSide } from "../transport/thread_side.ts";
 import { hasStack, needStack } from "./stack_room.ts";
@@ -70,13 +70,9 @@ export class ForkSharer implements Sharer {
   readonly #board: OfferBoard;
   readonly #clock: Clock;
   readonly #poolWords: Int32Array;
-  readonly #slotWords: Int32Array;
-  readonly #stateAt: number;
-  readonly #running: number;
   /** A copy, which the task cannot change. */
   readonly #context: unknown;
-  /** Masks the pool's wish for an offer, which is heeded only while there is budget for one. */
-  #heeds = 1;
+  #alertsSeen = 0;
   #countdown = 0;
   #stride = 1;
   #offered = 0;
@@ -89,18 +85,22 @@ export class ForkSharer implements Sharer {
     this.#board = side.board;
     this.#clock = clock;
     this.#poolWords = side.poolWords;
-    this.#slotWords = claim.slot.words;
-    this.#stateAt = claim.slot.base + STATE;
-    this.#running = side.runningState;
   }
 
-  /** Its loads are plain, since atomic ones would double the cost of a fork. They only lead to a look. */
+  /** Its load is plain, since an atomic one would add half to the cost of a fork. */
   isDue(): boolean {
-    return --this.#countdown < 0 || this.#slotWords[this.#stateAt] !== this.#running ||
-      (this.#poolWords[WANTED] & this.#heeds) !== 0;
+    return --this.#countdown < 0 || this.#poolWords[ALERTS] !== this.#alertsSeen;
+  }
+
+  /** Has the next fork or join look for an interrupt. */
+  alert(): void {
+    this.#countdown = 0;
   }
 
   share(): void {
+    // A subtask that gave a promise may outlive the task within which it started.
+    if (this.#task.hasEnded) return;
+    this.#alertsSeen = Atomics.load(this.#poolWords, ALERTS);
     const { claimer } = this.#side;
     if (claimer.hasUpdates && hasStack()) claimer.catchUp();
     const now = this.#clock.now();
@@ -113,8 +113,7 @@ export class ForkSharer implements Sharer {
     if (budget > floor) this.#offerOldest(floor);
     if (unannounced > before || unannounced > 0 && isWanted && hasStack()) this.#announce();
     this.#stride = elapsed < OFFER_COST / 4 ? Math.min(2 * this.#stride, LONGEST_STRIDE) : 1;
-    this.#countdown = budget > 0 ? 0 : this.#stride;
-    this.#heeds = Number(budget > -MOST_OWED);
+    this.#countdown = budget > floor ? 0 : this.#stride;
   }
 
   #offerOldest(floor: number): void {

@@ -45,6 +45,7 @@ export class ThreadRun extends Invocation implements SharingTask {
   #wasInterrupted = false;
   #isWatched = false;
   #questions = 0;
+  #sharer: ForkSharer | undefined = undefined;
 
   constructor(thread: TaskThread, claim: Claim, definition: Definition) {
     super(definition);
@@ -98,7 +99,10 @@ export class ThreadRun extends Invocation implements SharingTask {
   }
 
   isInterrupted(): boolean {
-    return this.#wasInterrupted ||= !this.hasEnded && this.#claim.slot.isInterrupted();
+    this.#wasInterrupted ||= !this.hasEnded && this.#claim.slot.isInterrupted();
+    // The pool's alert comes a moment after its interrupt.
+    if (this.#wasInterrupted) this.#sharer?.alert();
+    return this.#wasInterrupted;
   }
 
   async onInterrupt(listener: () => void): Promise<void> {
@@ -116,7 +120,7 @@ export class ThreadRun extends Invocation implements SharingTask {
   }
 
   protected override newSharer(): Sharer {
-    return new ForkSharer(this, this.#claim, this.#thread.side, this.#thread.clock);
+    return this.#sharer = new ForkSharer(this, this.#claim, this.#thread.side, this.#thread.clock);
   }
 
   callBack(call: Packet, onReply: OnReply): void {
