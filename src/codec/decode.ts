@@ -150,6 +150,7 @@ class Decoder implements ValueSource {
     if (tag === format.SAME_SHAPE) value = this.#knownShape(count).build(this);
     else if (tag === format.NEW_SHAPE) value = this.#shape(count).build(this);
     else if (tag === format.ARRAY) value = this.#array(count);
+    else if (tag === format.INSTANCE) value = this.#instance(this.#class(count, false).prototype);
     else value = this.#uncommon(tag, count);
     this.#nesting--;
     return value;
@@ -199,8 +200,6 @@ class Decoder implements ValueSource {
         return this.#kept(new RegExp(this.#string(), this.#string()));
       case format.BOXED:
         return this.#kept(Object(this.#boxable()));
-      case format.INSTANCE:
-        return this.#instance(this.#class(count, false).prototype);
       case format.PACKED:
         return this.#unpacked(this.#class(count, true));
       case format.CALLBACK:
@@ -290,8 +289,10 @@ class Decoder implements ValueSource {
     const head = this.#word();
     const tag = head & format.TAG_MASK;
     const count = this.#count(head);
-    if (tag === format.SAME_SHAPE) return this.#knownShape(count).buildInstance(this, prototype);
-    if (tag === format.NEW_SHAPE) return this.#shape(count).buildInstance(this, prototype);
+    if (tag === format.SAME_SHAPE || tag === format.NEW_SHAPE) {
+      const shape = tag === format.SAME_SHAPE ? this.#knownShape(count) : this.#shape(count);
+      return shape.withPrototype(prototype).build(this);
+    }
     const instance = this.#kept(Object.create(prototype));
     if (tag === format.OBJECT) return this.#fill(tag, count, instance);
     if (tag !== format.LATER || count !== format.OBJECT) throw damaged("fields are missing");
@@ -320,7 +321,7 @@ class Decoder implements ValueSource {
     const hash = this.#word();
     const start = this.#take(count);
     const shape = ReadShape.find(hash, this.#words, start, count) ??
-      new ReadShape(hash, this.#words.slice(start, start + count), this.#keys(start));
+      ReadShape.learn(hash, this.#words.slice(start, start + count), this.#keys(start));
     return this.#shapes[this.#shapeCount++] = shape;
   }
 

@@ -72,7 +72,7 @@ class Encoder {
   #openFields = 0;
   #keeper: CallbackKeeper | undefined = undefined;
   /** The registered classes that the message has named. */
-  #classes: RegisteredClass[] | undefined = undefined;
+  readonly #classes: RegisteredClass[] = [];
   /** The numbers of the instances whose packed data is being written, outermost first. */
   #packing: number[] | undefined = undefined;
 
@@ -105,7 +105,8 @@ class Encoder {
       this.#postponed =
       this.#keeper =
         undefined;
-    this.#classes = this.#packing = undefined;
+    this.#packing = undefined;
+    while (this.#classes.length > 0) this.#classes.pop();
     this.#shapeCount = this.#baseDepth = this.#openFields = 0;
   }
 
@@ -200,13 +201,16 @@ class Encoder {
 
   /** Writes the object, if so. */
   #isRegistered(object: object, depth: number): boolean {
-    const type = registry.byPrototype!.get(Object.getPrototypeOf(object));
+    const prototype = Object.getPrototypeOf(object);
+    if (prototype === Object.prototype || prototype === Array.prototype) return false;
+    const classes = this.#classes;
+    let number = classes.length - 1;
+    while (number >= 0 && classes[number].prototype !== prototype) number--;
+    const type = number < 0 ? registry.byPrototype!.get(prototype) : classes[number];
     if (type === undefined) return false;
-    const classes = this.#classes ??= [];
-    const known = classes.indexOf(type);
     const tag = type.pack === undefined ? format.INSTANCE : format.PACKED;
-    this.writer.head(tag, known < 0 ? classes.length : known);
-    if (known < 0) {
+    this.writer.head(tag, number < 0 ? classes.length : number);
+    if (number < 0) {
       checkHasItsName(type);
       classes.push(type);
       this.writer.string(type.name);
@@ -444,7 +448,7 @@ class Encoder {
     const objectCount = this.#objects.count;
     const shapeCount = this.#shapeCount;
     const postponedCount = this.#postponed?.length ?? 0;
-    const classCount = this.#classes?.length ?? 0;
+    const classCount = this.#classes.length;
     const cargoMark = this.#cargo?.mark();
     this.#openFields++;
     try {
@@ -460,7 +464,7 @@ class Encoder {
       // Shapes that were spelled out in the field must be spelled out again.
       this.#message = ++lastMessage;
       if (this.#postponed !== undefined) this.#postponed.length = postponedCount;
-      if (this.#classes !== undefined) this.#classes.length = classCount;
+      this.#classes.length = classCount;
       this.#cargo?.rewind(cargoMark);
       return false;
     } finally {

@@ -101,12 +101,14 @@ export function registerClass<Instance extends object, Data>(
  */
 export function checkHasItsName(registered: RegisteredClass): void {
   const holder = registry.byName.get(registered.name)!;
-  const members = ({ prototype }: RegisteredClass): string =>
-    Object.getOwnPropertyNames(prototype).join();
-  if (holder === registered || members(holder) === members(registered)) return;
+  if (holder === registered || membersOf(holder) === membersOf(registered)) return;
   throw new Refusal(
     `two classes are registered as "${registered.name}"; give each its own name in registerClass()`,
   );
+}
+
+function membersOf({ prototype }: RegisteredClass): string {
+  return Object.getOwnPropertyNames(prototype).join();
 }
 
 /** The class that a message names. Only a registered one can be found. */

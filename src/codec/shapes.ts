@@ -95,14 +95,21 @@ export class ReadShape {
   readonly #keys: readonly string[];
   #uses = 0;
   #builder: Builder | undefined = undefined;
-  /** For instances of registered classes, by prototype: a builder, or how many have been made. */
-  #instanceBuilders: WeakMap<object, Builder | number> | undefined = undefined;
+  /** The class whose instances it builds, if any, and the shapes of the same keys for other classes. */
+  readonly #prototype: object | undefined;
+  #siblings: WeakMap<object, ReadShape> | undefined = undefined;
+  #lastSibling: ReadShape | undefined = undefined;
 
-  /** Remembers that `words` spell `keys`. */
-  constructor(hash: number, words: Int32Array, keys: readonly string[]) {
+  private constructor(words: Int32Array, keys: readonly string[], prototype?: object) {
     this.#words = words;
     this.#keys = keys;
-    (readShapes ??= new Array(READ_CACHE_SIZE))[hash & READ_CACHE_SIZE - 1] = this;
+    this.#prototype = prototype;
+  }
+
+  /** Remembers that `words` spell `keys`. */
+  static learn(hash: number, words: Int32Array, keys: readonly string[]): ReadShape {
+    readShapes ??= new Array(READ_CACHE_SIZE);
+    return readShapes[hash & READ_CACHE_SIZE - 1] = new ReadShape(words, keys);
   }
 
   /** The remembered shape that the `count` words from `at` spell. */
@@ -117,22 +124,24 @@ export class ReadShape {
     return shape;
   }
 
+  /** The shape that builds instances with these keys. */
+  withPrototype(prototype: object): ReadShape {
+    const last = this.#lastSibling;
+    if (last !== undefined && last.#prototype === prototype) return last;
+    const siblings = this.#siblings ??= new WeakMap();
+    if (!siblings.has(prototype)) {
+      siblings.set(prototype, new ReadShape(this.#words, this.#keys, prototype));
+    }
+    return this.#lastSibling = siblings.get(prototype)!;
+  }
+
   build(source: ValueSource): object {
     if (this.#builder !== undefined) return this.#builder(source);
-    if (++this.#uses === USES_BEFORE_COMPILING) this.#builder = compileBuilder(this.#keys);
-    return this.#fill({}, source);
-  }
-
-  buildInstance(source: ValueSource, prototype: object): object {
-    const builders = this.#instanceBuilders ??= new WeakMap();
-    const known = builders.get(prototype) ?? 0;
-    if (typeof known === "function") return known(source);
-    const builder = known === USES_BEFORE_COMPILING && compileBuilder(this.#keys, prototype);
-    builders.set(prototype, builder || known + 1);
-    return this.#fill(Object.create(prototype), source);
-  }
-
-  #fill(object: object, source: ValueSource): object {
+    const prototype = this.#prototype;
+    if (++this.#uses === USES_BEFORE_COMPILING) {
+      this.#builder = compileBuilder(this.#keys, prototype);
+    }
+    const object = prototype === undefined ? {} : Object.create(prototype);
     source.keep(object);
     for (const key of this.#keys) setOwn(object, key, source.read());
     return object;
