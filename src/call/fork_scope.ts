@@ -295,7 +295,7 @@ export class ForkScope implements Forker, Joiner {
   end(result: unknown): unknown {
     try {
       const joined = this.#joinAfter(0, result);
-      if (joined !== result && joined instanceof Promise) {
+      if (joined instanceof Promise) {
         return joined.then(() => this.end(result), (error) => this.#abort(error));
       }
     } catch (error) {

@@ -181,10 +181,10 @@ test("rules_service counts each user's requests, under rules that change as it r
   const closed = once(child, "close");
   try {
     const [origin] = String(await once(child.stdout, "data")).match(/http:\S+/);
-    async function ask(path, body) {
+    const ask = async (path, body) => {
       const response = await fetch(origin + path, { method: body ? "PUT" : "GET", body });
       return { status: response.status, ...await response.json() };
-    }
+    };
     const hits = await Promise.all(range(5).map(() => ask("/hit/ada")));
     assert.deepEqual(hits.map(({ count, status }) => [count, status]).sort(), [
       [1, 200],
