@@ -1,6 +1,20 @@
-// What the threads run. Every contestant loads this module; each job takes one argument.
+// What the threads run. Every contestant loads this module; most jobs take one argument.
 
 const THREAD_ID = Math.random();
+
+const KEYS = Array.from({ length: 100 }, (_, n) => `user ${n}`);
+
+export const keyOf = (n) => KEYS[n % KEYS.length];
+
+export class Order {
+  constructor({ id, sku, price, quantity, gift }) {
+    this.id = id;
+    this.sku = sku;
+    this.price = price;
+    this.quantity = quantity;
+    this.gift = gift;
+  }
+}
 
 export function increment(n) {
   return n + 1;
@@ -49,6 +63,13 @@ export function work(steps) {
 
 export function* countTo(n) {
   for (let i = 0; i < n; i++) yield i;
+}
+
+/** Awaits that many calls of `fn`, one after another. */
+export async function askInTurn(count, fn) {
+  let sum = 0;
+  for (let n = 0; n < count; n++) sum += await fn(n);
+  return sum;
 }
 
 /** Names its thread, slowly enough that the other threads get a turn. */

@@ -3,16 +3,18 @@ import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { runtimes } from "../scripts/toolchain.js";
-import { ONE_THREAD, OURS, PEERS } from "./contestants/mod.js";
+import { ONE_THREAD, OURS, PEERS, SPECIALISTS } from "./contestants/mod.js";
 
-const SUITES = ["core", "wide", "features", "everyday", "programs"];
+const SUITES = ["core", "wide", "features", "everyday", "programs", "state", "forks"];
+
+const CONTESTANTS = [OURS, ...Object.keys(PEERS), ...SPECIALISTS, ONE_THREAD];
 
 export const USAGE = `npm run bench -- [options]      Lists are separated by commas.
 
   --suite NAME        ${SUITES.join(", ")}; core is the default
   --runtimes LIST     node, deno, bun
   --workloads LIST    rows, or groups of rows; --list names them
-  --contestants LIST  ${[OURS, ...Object.keys(PEERS), ONE_THREAD].join(", ")}
+  --contestants LIST  ${CONTESTANTS.join(", ")}
   --extra MODULE      one more contestant, from anywhere (see contestants/mod.js); may be repeated
   --heats N           processes per row and contestant; the median is reported
   --ms N              how long each heat warms up, and then how long it is timed
@@ -63,11 +65,7 @@ export async function readOptions(args) {
       .filter((row) => chosen.includes(row) || chosen.some(({ versus }) => versus === row.id))
       .map((row) => ({ unit: "µs", ...defaults, ...row, ...flags })),
     runtimes: choose("runtime", values.runtimes, Object.keys(runtimes)),
-    contestants: choose("contestant", values.contestants, [
-      OURS,
-      ...Object.keys(PEERS),
-      ONE_THREAD,
-    ]),
+    contestants: choose("contestant", values.contestants, CONTESTANTS),
     extras: Object.fromEntries((values.extra ?? []).map((path) => [
       basename(path, extname(path)),
       pathToFileURL(resolve(process.env.INIT_CWD ?? "", path)).href,

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import process from "node:process";
 import { root } from "../scripts/toolchain.js";
 import { drawChart } from "./chart.js";
-import { ONE_THREAD, OURS, PEERS } from "./contestants/mod.js";
+import { ONE_THREAD, OURS, PEERS, SPECIALISTS } from "./contestants/mod.js";
 import { readOptions, USAGE } from "./options.js";
 import { formatHeader, formatPayOff, formatResult, formatSummary, judge } from "./report.js";
 import { spawnHeat } from "./spawn_heat.js";
@@ -14,6 +14,7 @@ import { packedStage, sourceStage } from "./stage.js";
 
 function enters(name, row) {
   if (row.entrants) return row.entrants.includes(name);
+  if (SPECIALISTS.includes(name)) return false;
   return name === ONE_THREAD ? row.group === "sweep" : name === OURS || !row.oursAlone;
 }
 
@@ -60,7 +61,9 @@ async function runOn(runtime, stage, { suite, rows, contestants, extras }, out) 
 
   // One task each fills the runtime's caches, and finds who cannot run at all.
   const trials = {};
-  for (const name of entrants) trials[name] = await runHeat(name, "core", { id: "start" });
+  for (const name of entrants) {
+    trials[name] = SPECIALISTS.includes(name) ? {} : await runHeat(name, "core", { id: "start" });
+  }
 
   out.log(formatHeader(runtime, entrants));
   const results = [];

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { npm, root, sourceEnv } from "../scripts/toolchain.js";
-import { PEERS } from "./contestants/mod.js";
+import { PEERS, SPECIALISTS } from "./contestants/mod.js";
 
 /** What the jobs of the programs suite import. */
 const LIBRARIES = ["handlebars", "sucrase"];
@@ -26,7 +26,8 @@ export function packedStage() {
   const { name, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   const needed = Object.entries(devDependencies)
     .filter(([name]) =>
-      name in PEERS || LIBRARIES.includes(name) || name.startsWith("@opentelemetry/")
+      name in PEERS || [...SPECIALISTS, ...LIBRARIES].includes(name) ||
+      name.startsWith("@opentelemetry/")
     );
   const dependencies = { [name]: `file:${readdirSync(folder)[0]}`, ...Object.fromEntries(needed) };
   writeFileSync(join(folder, "package.json"), JSON.stringify({ type: "module", dependencies }));

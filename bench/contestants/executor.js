@@ -1,5 +1,6 @@
 import {
   callable,
+  callback,
   Executors,
   PriorityBlockingQueue,
   taskModule,
@@ -30,6 +31,7 @@ export const variants = {
     create: fixed,
     bind: submitFrom(jobs),
     close: (pool) => pool.close(),
+    ask: (pool, count, fn) => pool.submit(jobs.askInTurn(count, callback(fn))),
     withJobs: (url) => ({ bind: submitFrom(taskModule(url)) }),
   },
   transfer: { bind: submitWith((bytes) => ({ transfer: [bytes.buffer] })) },
@@ -69,6 +71,14 @@ export const variants = {
     create: (threads) => Executors.newScheduledThreadPool(threads),
     // Delays of up to 1 ms, out of order.
     bind: (pool, job) => (n) => pool.schedule(jobs[job](n), n * 7919 % 1000 / 1000),
+  },
+  keyed: {
+    create: (threads) => Executors.newKeyedThreadPool(threads),
+    bind: submitWith((n) => ({ key: functions.keyOf(n) })),
+  },
+  classes: {
+    create: (threads) => import("../state_jobs.js").then(() => fixed(threads)),
+    bind: submitFrom(taskModule(new URL("../state_jobs.js", import.meta.url))),
   },
   timing: { create: (threads) => fixed(threads, { timing: true }) },
   context: { create: (threads) => fixed(threads, { context: () => ({ requestId: "4bf92f35" }) }) },

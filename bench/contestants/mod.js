@@ -5,6 +5,7 @@
 //   bind(pool, job)   returns (input) => promise, for an export of jobs.js
 //   close(pool)       ends the pool
 //   batch(pool, job)  optional: returns (inputs) => promise of all the results
+//   ask(pool, n, fn)  optional: has a thread run `askInTurn` with a function of this one's
 //   withJobs(url)     optional: returns the parts that differ when another module replaces jobs.js
 
 export const OURS = "executor";
@@ -20,6 +21,9 @@ export const PEERS = {
   "poolifier-web-worker": ["deno", "bun"],
   "workerpool": ["node", "deno", "bun"],
 };
+
+/** Those that have one feature to compare, and enter only the rows that name them. */
+export const SPECIALISTS = ["comlink", "by-hand", "jest-worker", "jdk"];
 
 /** Loads a contestant by name or by file URL. `plain` says that it lacks the variant. */
 export async function load(contestant, variant = "plain") {
