@@ -1,6 +1,8 @@
-// npm run test:install [-- --quick | --oldest] [-- --deno-compile]
+// npm run test:install [-- --quick] [-- --everywhere | --builds | --oldest] [-- --deno-compile]
 import process from "node:process";
 import { install, root, run, runtimes } from "./toolchain.js";
+
+const FILES = ["everywhere", "builds", "oldest"];
 
 const flags = process.argv.slice(2);
 const runFile = (name, ...args) =>
@@ -9,6 +11,8 @@ const runFile = (name, ...args) =>
   });
 
 install();
-const everywhere = flags.includes("--oldest") ? 0 : runFile("everywhere.js", ...flags);
-const oldest = flags.includes("--quick") ? 0 : runFile("oldest.js");
-process.exitCode = everywhere || oldest;
+const only = FILES.filter((name) => flags.includes(`--${name}`));
+const usual = FILES.filter((name) => name !== "oldest" || !flags.includes("--quick"));
+const rest = flags.filter((flag) => !FILES.includes(flag.slice("--".length)));
+const statuses = (only.length > 0 ? only : usual).map((name) => runFile(`${name}.js`, ...rest));
+process.exitCode = Math.max(...statuses);

@@ -21,8 +21,12 @@ export const runtimes = {
 /** The TypeScript compiler, a script for Node. */
 export const tsc = join(modules, "typescript", "bin", "tsc");
 
-/** The source of each module that the package exports, as in "./mod.ts". */
+/** The source of each module that JSR's package exports, as in "./mod.ts". */
 export const entries = Object.values(readJson(join(root, "jsr.json")).exports);
+
+/** The same for npm, which alone has the plugin: on JSR, every user would depend on unplugin. */
+export const npmEntries = Object.values(readJson(join(root, "package.json")).exports)
+  .flatMap((targets) => targets["threadpool-source"] ?? []);
 
 /**
  * The environment in which Node, and any Node it starts, resolves the package's name to the source

@@ -1,3 +1,5 @@
+import { isBundleLoading } from "./task_bundle.ts";
+
 /** A class whose instances are errors. Its constructor may take anything, or be private. */
 export interface ErrorClass {
   /** The name that errors of this class arrive with. */
@@ -8,6 +10,10 @@ export interface ErrorClass {
 
 const REGISTRY = Symbol.for("@threadpool/executor/error-classes");
 const registry = (globalThis as { [REGISTRY]?: Map<string, ErrorClass> })[REGISTRY] ??= new Map();
+
+/** The names that code outside task bundles has registered. */
+const OWN_NAMES = Symbol.for("@threadpool/executor/own-error-classes");
+const ownNames = (globalThis as { [OWN_NAMES]?: Set<string> })[OWN_NAMES] ??= new Set();
 
 /**
  * Makes errors of this class's name arrive on the calling thread as instances of it. Without it
@@ -42,6 +48,9 @@ export function registerErrorClass(errorClass: ErrorClass): void {
       `Cannot register ${actual} as an error class: pass a named class that extends Error`,
     );
   }
+  // The program's `instanceof` must go on working once a task bundle has brought its own copy.
+  if (!isBundleLoading()) ownNames.add(errorClass.name);
+  else if (ownNames.has(errorClass.name)) return;
   registry.set(errorClass.name, errorClass);
 }
 
@@ -50,5 +59,8 @@ export function findErrorClass(name: string): ErrorClass | undefined {
   return registry.get(name);
 }
 
+const ARRIVED_AS = Symbol.for("@threadpool/executor/arrived-as");
+
 /** The class names of errors that arrived here unregistered, for a later receiver that knows them. */
-export const arrivedAs: WeakMap<object, string> = new WeakMap();
+export const arrivedAs: WeakMap<object, string> =
+  (globalThis as { [ARRIVED_AS]?: typeof arrivedAs })[ARRIVED_AS] ??= new WeakMap();

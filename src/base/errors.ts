@@ -114,17 +114,28 @@ export class ThreadDeathError extends Error {
   }
 }
 
-/** The library's error classes. The names are keys here so that a minifier cannot change them. */
-export const LIBRARY_ERRORS: ReadonlyMap<string, ErrorClass> = new Map(Object.entries({
+// The names are keys here so that a minifier cannot change them.
+const own = {
   RejectedExecutionError,
   CancellationError,
   ExecutionError,
   InterruptedError,
   TimeoutError,
   ThreadDeathError,
-}));
+};
 
-const brands: [brand: symbol, errorClass: ErrorClass][] = [];
+// A thread may hold several copies of the library: its own and a task module's, or the ES module
+// and the CommonJS one. They all export the classes of the first.
+const KEY = Symbol.for("@threadpool/executor.errors");
+const thread = globalThis as { [KEY]?: typeof own };
+const shared = thread[KEY] = { ...own, ...thread[KEY] };
+// deno-fmt-ignore
+// @ts-expect-error: JavaScript lets a class's name be assigned, and its export follows.
+// deno-lint-ignore no-class-assign
+({ RejectedExecutionError, CancellationError, ExecutionError, InterruptedError, TimeoutError, ThreadDeathError } = shared);
+
+/** The library's error classes, by name. */
+export const LIBRARY_ERRORS: ReadonlyMap<string, ErrorClass> = new Map(Object.entries(shared));
 
 for (const [name, errorClass] of LIBRARY_ERRORS) {
   Object.defineProperty(errorClass, "name", { value: name });
@@ -133,22 +144,11 @@ for (const [name, errorClass] of LIBRARY_ERRORS) {
     writable: true,
     configurable: true,
   });
-  // A thread may hold two copies of the library, as when its task modules are bundled.
-  const brand = Symbol.for(`@threadpool/executor.${name}`);
-  Object.defineProperty(errorClass.prototype, brand, { value: true });
-  Object.defineProperty(errorClass, Symbol.hasInstance, {
-    value(this: typeof Error, value: unknown): boolean {
-      return this === errorClass
-        ? brand in Object(value)
-        : Object.prototype.isPrototypeOf.call(this.prototype, value as object);
-    },
-  });
-  brands.push([brand, errorClass]);
 }
 
-/** The library's class that `error` is an instance of, whichever copy of the library made it. */
+/** The library's class that `error` is an instance, or the prototype, of. */
 export function libraryErrorOf(error: object): ErrorClass | undefined {
-  return brands.find(([brand]) => brand in error)?.[1];
+  return Object.values(shared).find((type) => error instanceof type || error === type.prototype);
 }
 
 /** The message of anything that can be thrown. */

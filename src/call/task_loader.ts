@@ -1,9 +1,10 @@
-import { importModule } from "../base/import_module.ts";
+import type { Exports } from "../base/import_module.ts";
+import { isFile } from "../thread/files.ts";
+import { functionMakerFor } from "../thread/program_scope.ts";
 import { requireModule } from "../thread/require_module.ts";
 import { outsideTasks, type TaskFunction } from "./current_task.ts";
+import { compiledFrom, importTaskModule } from "./module_finder.ts";
 import { cacheBySource, type Definition } from "./target.ts";
-
-type Exports = Record<string, unknown>;
 
 const modules = new Map<string, Exports>();
 const compiled = new Map<string, TaskFunction>();
@@ -34,7 +35,7 @@ export function loadFunctionNow(definition: Definition): TaskFunction | Promise<
 function tryToRequire(url: string, name: string): void {
   required.add(url);
   try {
-    const loaded = { default: requireModule(url) };
+    const loaded = { default: requireModule(isFile(url) ? url : compiledFrom(url) ?? url) };
     if (findExport(name, loaded) !== undefined) modules.set(url, loaded);
   } catch {
     // The module awaits at its top level, this runtime cannot require it, or it is at fault. Either
@@ -43,7 +44,7 @@ function tryToRequire(url: string, name: string): void {
 }
 
 async function importFunction(definition: Definition): Promise<TaskFunction> {
-  const loaded: Exports = await importModule(definition.module!);
+  const loaded = await importTaskModule(definition.module!);
   modules.set(definition.module!, loaded);
   return getExport(definition, loaded);
 }
@@ -111,7 +112,7 @@ function compile(definition: Definition, source: string): TaskFunction {
   const nameFunction = (fn: object, value: string): object =>
     Object.defineProperty(fn, "name", { value });
   const evaluate = (expression: string): unknown =>
-    new Function(
+    functionMakerFor(source)(
       "__name",
       // `with` slows each use of a global, so it is there only when it has something to hide.
       `${

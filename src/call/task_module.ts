@@ -1,4 +1,6 @@
+import { keepEmbedded } from "../base/embedded_modules.ts";
 import { toModuleUrl } from "../base/module_url.ts";
+import { refuseBakedPath } from "./baked_paths.ts";
 import { Call, type Callable } from "./callable.ts";
 import { newTarget } from "./target.ts";
 
@@ -16,8 +18,10 @@ const LOCATION = Symbol.for("@threadpool/executor.location");
  * Names a module whose exports run as tasks. The module is an ordinary one. It loads in the
  * threads, once in each, and not in the caller.
  *
- * @param location A URL, a URL string or an absolute path.
+ * @param location A URL, a URL string or an absolute path. Where `jobs.ts` has been compiled to
+ * `jobs.js`, either name finds it.
  * @throws {TypeError} If `location` is relative.
+ * @throws {Error} If `location` is a path of the build machine that a bundler wrote into the program.
  *
  * @example
  * ```ts
@@ -34,7 +38,9 @@ const LOCATION = Symbol.for("@threadpool/executor.location");
 export function taskModule<M = Record<string, (...args: unknown[]) => unknown>>(
   location: string | URL,
 ): TaskModule<M> {
-  const module = toModuleUrl(location, "the location of a task module");
+  const embedded = keepEmbedded(location);
+  const module = embedded ?? toModuleUrl(location, "the location of a task module");
+  if (embedded === undefined) refuseBakedPath(module, taskModule);
   // The proxy is only the prototype, so each name goes through it once and is then a plain property.
   const makers: TaskModule<M> = Object.create(
     new Proxy({}, {

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { isArrayBuffer, isSharedArrayBuffer } from "node:util/types";
-import * as threads from "node:worker_threads";
+import threads from "node:worker_threads";
 import * as format from "./format.ts";
 import { describe, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
 import type { Attachments, Writer } from "./writer.ts";

@@ -4,7 +4,8 @@ import type { Runtime } from "./runtime.ts";
 
 /** One worker to start, and where to report what becomes of it. */
 export interface Launch {
-  readonly url: string;
+  /** The module to start with. Without one, the thread runs the `script` of its start data. */
+  readonly url: string | undefined;
   readonly name: string;
   readonly options: object;
   readonly startData: object;

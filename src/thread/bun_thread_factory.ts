@@ -1,4 +1,5 @@
-import { type Backend, NATIVE_CALL_STOP_TIME } from "./backend.ts";
+import { type Backend, NATIVE_CALL_STOP_TIME, sourceUrl } from "./backend.ts";
+import { runScriptOfWorkerData } from "./entry_script.ts";
 import { startThread } from "./start_thread.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "./thread.ts";
 import {
@@ -16,11 +17,16 @@ export interface BunThreadFactoryOptions extends ThreadFactoryOptions {
   readonly preload?: string | readonly string[];
 }
 
+function bootstrap(): string {
+  // Code that asks whether it is the main module expects `process.argv[1]` to be a file.
+  return sourceUrl(`process.argv[1] = process.execPath; ${runScriptOfWorkerData()}`);
+}
+
 export const BUN_BACKEND: Backend = {
   runtime: "Bun",
   optionNames: ["smol", "preload", "env", "argv"],
   stopTime: NATIVE_CALL_STOP_TIME,
-  start({ url, name, options, startData, transferList, onError, onEnd }) {
+  start({ url = bootstrap(), name, options, startData, transferList, onError, onEnd }) {
     const all = { ...options, name, workerData: startData, transferList };
     const worker = startWebWorker(url, all, onError) as WebWorker & { unref(): void };
     worker.addEventListener("close", (event) => onEnd(event.code));
@@ -65,7 +71,7 @@ export class BunThreadFactory implements ThreadFactory {
   /**
    * Starts one thread. Pools call this.
    *
-   * @throws {Error} If the library is bundled and there is no `workerUrl`.
+   * @throws {Error} If JSR's source is bundled and there is no `workerUrl`.
    */
   newThread(request: ThreadRequest): Thread {
     return startThread(BUN_BACKEND, this.#settings, request);

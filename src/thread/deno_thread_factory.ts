@@ -1,4 +1,5 @@
 import { type Backend, type Launch, sourceUrl } from "./backend.ts";
+import { runScriptOfStart } from "./entry_script.ts";
 import { NODE_BACKEND } from "./node_thread_factory.ts";
 import { startThread } from "./start_thread.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "./thread.ts";
@@ -7,14 +8,14 @@ import {
   type ThreadFactoryOptions,
   type ThreadSettings,
 } from "./thread_options.ts";
-import { START_KEY, type ThreadStart } from "./thread_start.ts";
+import { START_KEY, type StartData, type ThreadStart } from "./thread_start.ts";
 import { startWebWorker } from "./web_worker.ts";
 
 /** The options of {@linkcode DenoThreadFactory}. Deno's own go to its `Worker` unchanged. */
 export interface DenoThreadFactoryOptions extends ThreadFactoryOptions {
   /**
    * Narrows each thread's permissions, which by default are this thread's. Deno requires
-   * `--unstable-worker-options` for this, and a thread must be able to read the library.
+   * `--unstable-worker-options` for this, and a thread must be able to read what it imports.
    */
   readonly deno?: {
     readonly permissions?:
@@ -27,17 +28,22 @@ export interface DenoThreadFactoryOptions extends ThreadFactoryOptions {
 // Gives the entry its start data before it loads, as `workerData` would. An entry that leaves the
 // data there is none of ours, and Deno would keep its idle thread for ever. The entry's URL comes
 // in the message, so that Deno checks the thread's permission to import it.
-const BOOTSTRAP = `addEventListener("message", async ({ data: { url, startData } }) => {
-  const key = ${JSON.stringify(START_KEY)};
-  globalThis[key] = startData[key];
-  try {
-    await import(url);
-    if (key in globalThis) close();
-  } catch (cause) {
-    startData[key].lifeline.postMessage({ cause });
-    close();
-  }
-}, { once: true });`;
+function bootstrap(script: string | undefined): string {
+  const [imports, enter] = script === undefined
+    ? ["", "await import(url);"]
+    : runScriptOfStart(script);
+  return sourceUrl(`${imports}addEventListener("message", async ({ data: { url, startData } }) => {
+    const key = ${JSON.stringify(START_KEY)};
+    const start = globalThis[key] = startData[key];
+    try {
+      ${enter}
+      if (key in globalThis) close();
+    } catch (cause) {
+      start.lifeline.postMessage({ cause });
+      close();
+    }
+  }, { once: true });`);
+}
 
 export const DENO_BACKEND: Backend = {
   runtime: "Deno",
@@ -59,7 +65,8 @@ export const DENO_BACKEND: Backend = {
     const setRef = findSetRef();
     if (!setRef) return startCompatibleWorker(launch);
     const { deno }: DenoThreadFactoryOptions = options;
-    const worker = startWebWorker(sourceUrl(BOOTSTRAP), { deno, name }, onError);
+    const { script } = (startData as StartData)[START_KEY]!;
+    const worker = startWebWorker(bootstrap(script), { deno, name }, onError);
     setRef.call(worker, false);
     worker.postMessage({ url, startData }, transferList);
     // Deno runs no `nextTick` until `process` is first used, so `util.callbackify` of a Future would
@@ -121,7 +128,7 @@ export class DenoThreadFactory implements ThreadFactory {
   /**
    * Starts one thread. Pools call this.
    *
-   * @throws {Error} If the library is bundled and there is no `workerUrl`.
+   * @throws {Error} If JSR's source is bundled and there is no `workerUrl`.
    */
   newThread(request: ThreadRequest): Thread {
     return startThread(DENO_BACKEND, this.#settings, request);

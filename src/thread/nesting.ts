@@ -61,7 +61,9 @@ export function descend(makers: readonly string[]): Ancestry {
   return { ...own, depth: own.depth + 1, makers: [...own.makers, ...makers] };
 }
 
-function mainModule(): string | undefined {
+/** The URL of the program's main module, if it has one, whichever thread asks. */
+export function mainModule(): string | undefined {
+  if (thread[KEY] !== undefined) return thread[KEY].main;
   if (RUNTIME === "Deno") return Reflect.get(globalThis, "Deno").mainModule;
   const path = loadBuiltin("node:process").argv[1];
   return path && loadBuiltin("node:url").pathToFileURL(path).href;

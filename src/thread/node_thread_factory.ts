@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { type Transferable, Worker } from "node:worker_threads";
 import { type Backend, NATIVE_CALL_STOP_TIME } from "./backend.ts";
+import { loadBuiltin } from "./load_builtin.ts";
 import { nodeBootstrap } from "./node_bootstrap.ts";
 import { shareOutput } from "./node_output.ts";
 import { RUNTIME } from "./runtime.ts";
@@ -45,7 +46,10 @@ export const NODE_BACKEND: Backend = {
     if (limits.maxOldGenerationSizeMb !== undefined) {
       limits.maxYoungGenerationSizeMb ??= YOUNG_GENERATION_MB;
     }
-    const script = url.startsWith("file:") ? fileURLToPath(url) : url;
+    // Code that asks whether it is the main module expects `process.argv[1]` to be a file.
+    const script = url?.startsWith("file:")
+      ? fileURLToPath(url)
+      : url ?? loadBuiltin("node:process").execPath;
     if (RUNTIME === "Node") shareOutput();
     const worker = new Worker(nodeBootstrap(url, execArgv), {
       ...options,
@@ -97,7 +101,7 @@ export class NodeThreadFactory implements ThreadFactory {
   /**
    * Starts one thread. Pools call this.
    *
-   * @throws {Error} If the library is bundled and there is no `workerUrl`.
+   * @throws {Error} If JSR's source is bundled and there is no `workerUrl`.
    */
   newThread(request: ThreadRequest): Thread {
     return startThread(NODE_BACKEND, this.#settings, request);

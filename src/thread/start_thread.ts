@@ -1,12 +1,17 @@
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
+import { watchEmbedded } from "../base/embedded_modules.ts";
 import { wrongType } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
 import { NEEDS_WAKING, wakeOnNotify } from "./deno_wake.ts";
+import { isScript, SCRIPT_NAME } from "./entry_script.ts";
 import { descend } from "./nesting.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
 import type { ThreadSettings } from "./thread_options.ts";
 import { CONNECTED, type Signal, START_KEY, type StartData, WAKE_POOL } from "./thread_start.ts";
+import { tuneToRuntime } from "./tune.ts";
+
+tuneToRuntime();
 
 /** Starts a thread on `backend`, and connects it to the pool that sent `request`. */
 export function startThread(
@@ -14,13 +19,16 @@ export function startThread(
   settings: ThreadSettings,
   request: ThreadRequest,
 ): Thread {
-  const url = settings.workerUrl ?? unbundled(request.entry);
+  const url = settings.workerUrl ??
+    (isScript(request.entry) ? undefined : unbundled(request.entry));
   const ancestry = descend(settings.makers);
   const name = threadName(settings, request);
   // The listeners outlive the start, and must not keep the shared buffers in its data alive.
   const { onWake, onExit } = request;
   const { port1: port, port2: innerPort } = new MessageChannel();
   const { port1: lifeline, port2: innerLifeline } = new MessageChannel();
+  const { port1: modules, port2: innerModules } = new MessageChannel();
+  const stopSending = watchEmbedded((module) => modules.postMessage(module));
   const exit: { exitCode?: number; cause?: unknown } = {};
   let connected = false;
   let terminated = false;
@@ -36,6 +44,8 @@ export function startThread(
     ended = true;
     closeChannel(port);
     lifeline.close();
+    stopSending();
+    modules.close();
   }
 
   function onEnd(exitCode?: number): void {
@@ -48,7 +58,7 @@ export function startThread(
         exit.exitCode = exitCode;
         for (let left; (left = receiveMessageOnPort(lifeline));) onSignal(left.message);
       }
-      if (!connected && !terminated) exit.cause ??= notAnEntry(url);
+      if (!connected && !terminated) exit.cause ??= notAnEntry(url ?? SCRIPT_NAME);
       onExit(exit);
     } finally {
       closePorts();
@@ -68,11 +78,13 @@ export function startThread(
           name,
           data: request.data,
           ancestry,
+          script: url === undefined ? request.entry : undefined,
           port: innerPort,
+          modules: innerModules,
           lifeline: innerLifeline,
         },
       } satisfies StartData,
-      transferList: [innerPort, innerLifeline],
+      transferList: [innerPort, innerModules, innerLifeline],
       lifeline,
       onError: (cause) => exit.cause ??= cause,
       onEnd,
@@ -101,14 +113,14 @@ function threadName(settings: ThreadSettings, { name, index, core }: ThreadReque
   throw wrongType("a thread's name", chosen, "a string");
 }
 
-// A bundler gives the entry the URL of a file that holds other code too, or no URL at all.
+// A bundler gives the source's entry the URL of a file that holds other code too, or no URL at all.
 // Starting that file would run the application again in each thread.
 function unbundled(entry: string): string {
   if (entry !== import.meta.url && /\/worker\/entry\.[jt]s(\?|$)/.test(entry)) return entry;
   throw new Error(
     `Cannot start a thread: the library is bundled into ${entry ?? "the application"}; ` +
-      `bundle "@threadpool/executor/worker" as a file of its own and pass it as workerUrl, ` +
-      `as in threadFactory: Executors.defaultThreadFactory({ workerUrl })`,
+      `use the npm package, or bundle "@threadpool/executor/worker" as a file of its own and ` +
+      `pass it as workerUrl, as in threadFactory: Executors.defaultThreadFactory({ workerUrl })`,
   );
 }
 

@@ -39,7 +39,10 @@ export interface ThreadRequest {
   readonly index: number;
   /** Whether the pool was below its core size. */
   readonly core: boolean;
-  /** The URL of the module that the thread runs, unless the factory has a `workerUrl`. */
+  /**
+   * What the thread runs, unless the factory has a `workerUrl`: the URL of a module, or in the npm
+   * package the text of a script.
+   */
   readonly entry: string;
   /** Reaches the thread as a structured clone. */
   readonly data: unknown;

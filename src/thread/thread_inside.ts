@@ -1,4 +1,5 @@
 import { workerData } from "node:worker_threads";
+import { type EmbeddedModule, receiveEmbeddedFrom } from "../base/embedded_modules.ts";
 import { denoControls } from "./deno_inside.ts";
 import { setUpProcess } from "./deno_process.ts";
 import { onWake } from "./deno_wake.ts";
@@ -17,7 +18,6 @@ import {
 } from "./thread_start.ts";
 import { tuneToRuntime } from "./tune.ts";
 
-// Both sides of a pool load this module.
 tuneToRuntime();
 
 /**
@@ -32,18 +32,21 @@ export function enterThread(run: (inside: ThreadInside) => void): void {
   run(connect(start));
 }
 
-function connect({ name, data, ancestry, process, port, lifeline }: ThreadStart): ThreadInside {
+function connect(start: ThreadStart): ThreadInside {
+  const { name, data, ancestry, process, port, modules, lifeline } = start;
   // A pending Atomics.waitAsync keeps no thread alive, but a listener does.
   lifeline.addEventListener("message", onWake);
   lifeline.start();
   lifeline.postMessage(CONNECTED);
   inherit(ancestry);
+  receiveEmbeddedFrom(portChannel(modules).receive as () => EmbeddedModule | undefined);
   if (process !== undefined) setUpProcess(process);
   // Deno's `node:worker_threads`, which alone gives a thread `workerData`, posts its output itself.
   if (RUNTIME !== "Deno" || !workerData) refuseMessages();
 
   function beforeExit(exit: ThreadExit): void {
     closeChannel(port);
+    closeChannel(modules);
     lifeline.postMessage(exit);
   }
 

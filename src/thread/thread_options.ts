@@ -13,7 +13,7 @@ export interface ThreadFactoryOptions {
   readonly name?: (thread: { readonly index: number; readonly core: boolean }) => string;
   /**
    * The module that each thread starts with, as a URL, a URL string or an absolute path. It must
-   * be, or import, `@threadpool/executor/worker`. Only a bundled program needs it.
+   * be, or import, `@threadpool/executor/worker`. Only a bundle of JSR's source needs it.
    */
   readonly workerUrl?: string | URL;
   /**

@@ -13,10 +13,14 @@ export interface ThreadStart {
   readonly name: string;
   readonly data: unknown;
   readonly ancestry: Ancestry;
+  /** The thread's entry, where that is not a module. See entry_script.ts. */
+  readonly script: string | undefined;
   /** Only on Deno, whose `Worker` does not take these. */
   readonly process?: ProcessOptions;
   /** Carries the `Channel`. Neither side listens to it, as a listener would take its messages. */
   readonly port: MessagePort;
+  /** Carries each embedded module to the thread, which reads it only when it needs one. */
+  readonly modules: MessagePort;
   /** Carries each {@linkcode Signal} to the pool, and closes when the thread has ended. */
   readonly lifeline: MessagePort;
 }

@@ -1,8 +1,8 @@
 /**
  * The module that a pool's threads start with. Anywhere else, importing it does nothing.
  *
- * A bundled program builds it as a file of its own, and gives that file to its thread factory as
- * `workerUrl`.
+ * A program that bundles JSR's source builds it as a file of its own, and gives that file to its
+ * thread factory as `workerUrl`. The npm package carries it as text, and needs no such file.
  *
  * @module
  */

@@ -34,6 +34,49 @@ test("a missing module fails its task with its path, and the pool goes on", asyn
   assert.equal(await sharedPool.submit(jobs.square(2)), 4);
 });
 
+/** Calls `use` with a function that gives the URL of a name in a new folder of these files. */
+async function withFiles(files, use) {
+  const folder = mkdtempSync(join(tmpdir(), "executor-path-"));
+  try {
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
+    await use((name) => pathToFileURL(join(folder, name)));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+test("a missing module's error has a code, and says what a build needs", async () => {
+  await assert.rejects(sharedPool.submit(taskModule(fixture("absent.ts")).run()), {
+    code: "ERR_MODULE_NOT_FOUND",
+    message: /absent\.ts: there is no such file.*@threadpool\/executor\/plugin/,
+  });
+});
+
+test("a TypeScript module is found as the JavaScript that it was compiled to, if it is gone", () => {
+  const files = {
+    "gone.mjs": "export const form = () => 'compiled';",
+    "kept.mjs": "export const form = () => 'compiled';",
+    "kept.mts": "export const form = (): string => 'source';",
+  };
+  return withFiles(files, async (urlOf) => {
+    for (const executor of [sharedPool, Executors.newDirectExecutor()]) {
+      assert.equal(await executor.submit(taskModule(urlOf("gone.mts")).form()), "compiled");
+      assert.equal(await executor.submit(taskModule(urlOf("kept.mts")).form()), "source");
+    }
+  });
+});
+
+test("a TypeScript module that throws is not passed over for stale JavaScript", () => {
+  const files = {
+    "jobs.mts": "throw new Error('Broken');",
+    "jobs.mjs": "export function run() {}",
+  };
+  return withFiles(
+    files,
+    (urlOf) => assert.rejects(sharedPool.submit(taskModule(urlOf("jobs.mts")).run()), /Broken/),
+  );
+});
+
 test("a CommonJS module's functions are tasks, even those assigned at run time", async () => {
   const common = taskModule(fixture("common.cjs"));
   assert.equal(await sharedPool.submit(common.base("/a/b.txt")), "b.txt");

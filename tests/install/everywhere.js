@@ -2,34 +2,37 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { parseArgs } from "node:util";
 import { build } from "esbuild";
 import { readJson, root, runtimes, tsc } from "../../scripts/toolchain.js";
 import {
   assertFails,
   assertWorks,
   env,
+  flags,
   installPackage,
   installRuntime,
   makeProject,
+  RUNNERS,
   scratch,
+  SLOW,
   succeed,
 } from "./projects.js";
 
-const { values: flags } = parseArgs({
-  options: { "quick": { type: "boolean" }, "deno-compile": { type: "boolean" } },
-});
-const SLOW = { skip: flags.quick && "left out by --quick" };
-
 const { name: NAME, version } = readJson(join(root, "package.json"));
 const [node, deno, bun] = ["node", "deno", "bun"].map((name) => runtimes[name].binary);
-const DENO_RUN = [deno, "run", "--no-prompt"];
-const RUNNERS = { Node: [node], Bun: [bun], Deno: [...DENO_RUN, "--allow-read"] };
 const tool = (path) => join(root, "node_modules", path);
 const TSX = tool("tsx/dist/cli.mjs");
 const NEEDS_WORKER_URL = /the library is bundled into .* pass it as workerUrl/;
@@ -65,7 +68,7 @@ test("publint has no complaint", () =>
 
 test("Are The Types Wrong has no complaint", () => {
   const attw = tool("@arethetypeswrong/cli/dist/index.js");
-  return succeed(app, node, attw, tarball, "--profile", "esm-only");
+  return succeed(app, node, attw, tarball);
 });
 
 test("the declarations check", () => {
@@ -85,6 +88,19 @@ test("a stack trace leads to the TypeScript source", async () => {
 
 onEachRuntime("from the tarball", () => app);
 onEachRuntime("from CommonJS", () => app, { file: "main.cjs" });
+onEachRuntime("as an ES module and as CommonJS at once", () => app, { file: "both.js" });
+
+test("on a Node whose require loads no ES module", async () => {
+  for (const file of ["main.cjs", "both.js"]) {
+    await assertWorks(app, node, "--no-experimental-require-module", file);
+  }
+});
+
+onEachRuntime(
+  "a task that is sent as source has a short stack, and the program's packages",
+  () => app,
+  { file: "source.js" },
+);
 onEachRuntime("from inside another worker", () => app, { file: "in_worker.js" });
 
 onEachRuntime("from a folder with spaces, # and other letters in its name", () => {
@@ -117,7 +133,7 @@ for (const major of ["20", "22", "24", "latest"]) {
 }
 
 test("on Deno, a missing permission is named", () =>
-  assertFails(/--allow-read/, app, ...DENO_RUN, "main.js"));
+  assertFails(/--allow-read/, app, deno, "run", "--no-prompt", "main.js"));
 
 test("on Deno, over HTTP as JSR serves it", async () => {
   const server = createServer(({ url }, response) => {
@@ -188,20 +204,34 @@ for (const [bundler, bundle] of Object.entries(BUNDLERS)) {
     const folder = await bundle();
     for (const [name, command] of Object.entries(RUNNERS)) {
       await t.test(`${name}, with workerUrl`, () => assertWorks(folder, ...command, "bundled.js"));
-      await t.test(
-        `${name} asks for workerUrl`,
-        () => assertFails(NEEDS_WORKER_URL, folder, ...command, "main.js"),
-      );
+      await t.test(`${name}, without`, () => assertWorks(folder, ...command, "main.js"));
     }
   });
 }
 
-test("bundled as CommonJS, it asks for workerUrl", async () => {
-  const options = { entryPoints: ["main.cjs"], format: "cjs", outExtension: { ".js": ".cjs" } };
-  await assertFails(NEEDS_WORKER_URL, await esbuild("esbuild-cjs", options), node, "main.cjs");
+test("bundled with no plugin, a task module that is an entry point is found by its .ts name", async () => {
+  const folder = await esbuild("esbuild-typed", { entryPoints: ["typed.ts", "typed_jobs.ts"] });
+  rmSync(join(folder, "typed_jobs.ts"));
+  await assertWorks(folder, node, "typed.js");
 });
 
-test("left out of a bundle, it needs no workerUrl", async () => {
+test("bundled as CommonJS", async () => {
+  const entryPoints = ["main.cjs", "jobs.cjs"];
+  const options = { entryPoints, format: "cjs", outExtension: { ".js": ".cjs" } };
+  await assertWorks(await esbuild("esbuild-cjs", options), node, "main.cjs");
+});
+
+test("bundled from the source, as JSR has it, it needs workerUrl", async () => {
+  const alias = {
+    [`${NAME}/worker`]: join(root, "src/worker/entry.ts"),
+    [NAME]: join(root, "mod.ts"),
+  };
+  const folder = await esbuild("esbuild-source", { alias });
+  await assertWorks(folder, ...RUNNERS.Deno, "bundled.js");
+  await assertFails(NEEDS_WORKER_URL, folder, ...RUNNERS.Deno, "main.js");
+});
+
+test("left out of a bundle", async () => {
   const folder = await esbuild("esbuild-external", { external: [NAME] });
   link(installed, join(folder, "node_modules", NAME));
   await assertWorks(folder, node, "main.js");
@@ -214,7 +244,7 @@ test("compiled by bun build --compile", SLOW, async () => {
   await compile("bundled.js");
   await assertWorks(scratch, program);
   await compile("main.js");
-  await assertFails(NEEDS_WORKER_URL, scratch, program);
+  await assertWorks(scratch, program);
 });
 
 test("compiled by deno compile", {

@@ -4,7 +4,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { root, runtimes } from "../../scripts/toolchain.js";
-import { assertFails, installPackage, installRuntime, succeed } from "./projects.js";
+import { assertFails, assertWorks, installPackage, installRuntime, succeed } from "./projects.js";
 
 const SUPPORTED = [
   ["node", "20.16.0"],
@@ -48,8 +48,13 @@ const { app } = installPackage();
 cpSync(join(root, "tests"), join(app, "tests"), { recursive: true });
 
 for (const [name, version] of SUPPORTED) {
-  test(`a slice of the suite passes on ${name} ${version}`, () =>
-    succeed(app, installRuntime(name, version), ...TEST[name], ...SLICE));
+  test(`a slice of the suite passes on ${name} ${version}, and so does CommonJS`, async () => {
+    const binary = installRuntime(name, version);
+    await succeed(app, binary, ...TEST[name], ...SLICE);
+    for (const file of ["main.cjs", "both.js"]) {
+      await assertWorks(app, binary, ...runtimes[name].run, file);
+    }
+  });
 }
 
 for (const [name, version] of REFUSED) {

@@ -5,9 +5,24 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
+import { parseArgs } from "node:util";
 import { npm, readJson, root, runtimes } from "../../scripts/toolchain.js";
 
-const HANG_MS = 120_000;
+export const HANG_MS = 120_000;
+
+export const { values: flags } = parseArgs({
+  options: { "quick": { type: "boolean" }, "deno-compile": { type: "boolean" } },
+});
+
+/** The options of a test that `.ci/run` leaves out. */
+export const SLOW = { skip: flags.quick && "left out by --quick" };
+
+/** The command that runs a file on each runtime, with no more permission than the library needs. */
+export const RUNNERS = {
+  Node: [runtimes.node.binary],
+  Bun: [runtimes.bun.binary],
+  Deno: [runtimes.deno.binary, "run", "--no-prompt", "--allow-read"],
+};
 
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), "executor-install-")));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
@@ -17,6 +32,7 @@ export const env = {
   NO_COLOR: "1",
   DENO_DIR: join(scratch, "deno-cache"),
   DENO_NO_UPDATE_CHECK: "1",
+  NEXT_TELEMETRY_DISABLED: "1",
 };
 
 /** Makes a project with this package.json, installs its dependencies and gives its folder. */
@@ -31,12 +47,16 @@ export function makeProject(name, manifest = {}) {
   return folder;
 }
 
-/** Packs the package and installs it in a project. Gives `{ tarball, app }`, which are paths. */
-export function installPackage() {
+/**
+ * Packs the package and installs it in a project, along with `others`. Gives `{ tarball, app }`,
+ * which are paths.
+ */
+export function installPackage(others = {}, folder = "app") {
   const { name, version } = readJson(join(root, "package.json"));
   npm(["pack", "--silent", "--pack-destination", scratch]);
   const tarball = join(scratch, `threadpool-executor-${version}.tgz`);
-  return { tarball, app: makeProject("app", { dependencies: { [name]: `file:${tarball}` } }) };
+  const dependencies = { [name]: `file:${tarball}`, ...others };
+  return { tarball, app: makeProject(folder, { dependencies }) };
 }
 
 /** Installs a version of "node", "deno" or "bun", and gives its binary. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { posix } from "node:path";
-import { entries } from "../../scripts/toolchain.js";
+import { npmEntries } from "../../scripts/toolchain.js";
 import { test } from "../support/test.js";
 import { codeOf, sources } from "./files.js";
 
@@ -17,16 +17,19 @@ const BELOW = {
   pool: ["queue", "transport", "thread", "future", "call", "codec", "base"],
   service: ["pool", "queue", "thread", "future", "call", "codec", "base"],
   integrations: ["service", "pool", "future", "call", "codec", "base"],
+  plugin: ["base"],
 };
 
 const ENTRY = "src/worker/entry.ts";
-// A pool needs the entry's URL, and the transport is given a thread's interfaces. Requiring a module
-// and setting the exit code differ between runtimes.
+// A pool needs the entry's URL, and the transport is given a thread's interfaces. Finding and loading
+// a module, and setting the exit code differ between runtimes.
 const CROSSINGS = {
-  pool: ENTRY,
-  transport: "src/thread/thread.ts",
-  call: "src/thread/require_module.ts",
-  future: "src/thread/exit_code.ts",
+  pool: [ENTRY],
+  transport: ["src/thread/thread.ts"],
+  call: ["require_module", "text_modules", "files", "nesting", "program_scope"].map((name) =>
+    `src/thread/${name}.ts`
+  ),
+  future: ["src/thread/exit_code.ts"],
 };
 
 const IMPORT = /^(?:import|export) (type )?(?:[^;"=]*? from )?"([^"]+)";/gm;
@@ -56,7 +59,7 @@ test("imports point one way", () => {
   assert.ok(inner.length > sources.length, "the imports were not found");
   const wrong = inner.filter(({ from, to }) => {
     const layer = layerOf(from);
-    return ![layer, ...BELOW[layer]].includes(layerOf(to)) && CROSSINGS[layer] !== to;
+    return ![layer, ...BELOW[layer]].includes(layerOf(to)) && !CROSSINGS[layer]?.includes(to);
   });
   assert.deepEqual(wrong, []);
 });
@@ -71,7 +74,7 @@ test("only the ledger writes where a job is", () => {
 });
 
 test("every module is imported, or is an entry", () => {
-  const used = new Set([...entries.map(posix.normalize), ...imports.map(({ to }) => to)]);
+  const used = new Set([...npmEntries.map(posix.normalize), ...imports.map(({ to }) => to)]);
   assert.deepEqual(sources.filter((path) => !used.has(path)), []);
 });
 
@@ -82,9 +85,11 @@ test("a thread loads no thread factory", () => {
   );
 });
 
-test("the library imports only itself and the runtime's modules", () => {
+test("the library imports only itself and the runtime's modules, and the plugin unplugin too", () => {
   const foreign = imports.filter(({ to }) => !sources.includes(to) && !to.startsWith("node:"));
-  assert.deepEqual(foreign, []);
+  assert.deepEqual(foreign.filter(({ from }) => layerOf(from) !== "plugin"), []);
+  const loaded = foreign.filter(({ isValue }) => isValue).map(({ to }) => to);
+  assert.deepEqual([...new Set(loaded)], ["unplugin"]);
 });
 
 test("nothing imports node:process, which adds 3 ms to a start on Node and 12 ms on Deno", () => {

@@ -11,15 +11,28 @@ test("the manifests agree on name, version and license", () => {
   }
 });
 
-test("the manifests export the same modules, and each exists", () => {
+test("the manifests export the same modules, npm the plugin too, and each exists", () => {
   assert.deepEqual([deno.exports, deno.publish], [jsr.exports, jsr.publish]);
   const expected = { "./package.json": "./package.json" };
-  for (const [name, path] of Object.entries(jsr.exports)) {
+  const oldTypes = {};
+  const exported = { ...jsr.exports, "./plugin": "./src/plugin/mod.ts" };
+  for (const [name, path] of Object.entries(exported)) {
     assert.ok(sources.includes(path.slice("./".length)), `${path} is missing`);
-    const built = path.replace(/^\.\/(.*)\.ts$/, "./dist/$1");
-    expected[name] = { "threadpool-source": path, types: `${built}.d.ts`, default: `${built}.js` };
+    const [esm, cjs] = ["./dist/$1", "./dist/cjs/$1"].map((to) =>
+      path.replace(/^\.\/(.*)\.ts$/, to)
+    );
+    expected[name] = {
+      "threadpool-source": path,
+      types: { require: `${cjs}.d.ts`, default: `${esm}.d.ts` },
+      // Bundlers, and a `require` that can load an ES module, then have one copy of the library.
+      module: `${esm}.js`,
+      "module-sync": `${esm}.js`,
+      require: `${cjs}.js`,
+      default: `${esm}.js`,
+    };
+    if (name !== ".") oldTypes[name.slice("./".length)] = [`${cjs}.d.ts`];
   }
-  assert.deepEqual(npm.exports, expected);
+  assert.deepEqual([npm.exports, npm.typesVersions["*"]], [expected, oldTypes]);
 });
 
 test("the changelog has an entry for this version", () => {

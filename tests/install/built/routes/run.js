@@ -1,0 +1,3 @@
+import { check } from "../src/checks.ts";
+
+export default () => check().catch((error) => error.stack);

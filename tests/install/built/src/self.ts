@@ -1,0 +1,7 @@
+import { currentTask, taskModule } from "@threadpool/executor";
+
+export const self = taskModule<{ threadName: typeof threadName }>(import.meta.url);
+
+export function threadName(): string {
+  return currentTask().threadName;
+}

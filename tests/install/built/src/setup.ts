@@ -1,0 +1,5 @@
+import { state } from "./state.ts";
+
+export function setUp(): void {
+  state.isSetUp = true;
+}
