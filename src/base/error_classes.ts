@@ -1,4 +1,4 @@
-import { isBundleLoading } from "./task_bundle.ts";
+import { mayTakeName } from "./task_bundle.ts";
 
 /** A class whose instances are errors. Its constructor may take anything, or be private. */
 export interface ErrorClass {
@@ -10,10 +10,6 @@ export interface ErrorClass {
 
 const REGISTRY = Symbol.for("@threadpool/executor/error-classes");
 const registry = (globalThis as { [REGISTRY]?: Map<string, ErrorClass> })[REGISTRY] ??= new Map();
-
-/** The names that code outside task bundles has registered. */
-const OWN_NAMES = Symbol.for("@threadpool/executor/own-error-classes");
-const ownNames = (globalThis as { [OWN_NAMES]?: Set<string> })[OWN_NAMES] ??= new Set();
 
 /**
  * Makes errors of this class's name arrive on the calling thread as instances of it. Without it
@@ -48,10 +44,7 @@ export function registerErrorClass(errorClass: ErrorClass): void {
       `Cannot register ${actual} as an error class: pass a named class that extends Error`,
     );
   }
-  // The program's `instanceof` must go on working once a task bundle has brought its own copy.
-  if (!isBundleLoading()) ownNames.add(errorClass.name);
-  else if (ownNames.has(errorClass.name)) return;
-  registry.set(errorClass.name, errorClass);
+  if (mayTakeName(`error ${errorClass.name}`)) registry.set(errorClass.name, errorClass);
 }
 
 /** The class registered under `name`, if any. */

@@ -11,12 +11,20 @@ export function fragmentFor(key: string): string {
   return MARK + encodeURIComponent(key);
 }
 
+/** The names that code outside task bundles has registered classes under. */
+const OWN_NAMES = Symbol.for("@threadpool/executor.own-names");
+const ownNames = (globalThis as { [OWN_NAMES]?: Set<string> })[OWN_NAMES] ??= new Set();
+
 /**
- * Whether the code that runs now may be a task bundle's, as it loads. On a caller that runs a task
- * itself, that holds second copies of the program's classes.
+ * Whether the code that runs now may register a class under that name. On a caller that runs a task
+ * itself, a task bundle brings second copies of the program's classes, and the program's `instanceof`
+ * must go on working.
  */
-export function isBundleLoading(): boolean {
-  return [...importing.keys()].some((location) => location.includes(MARK));
+export function mayTakeName(name: string): boolean {
+  const isBundleLoading = [...importing.keys()].some((location) => location.includes(MARK));
+  if (isBundleLoading) return !ownNames.has(name);
+  ownNames.add(name);
+  return true;
 }
 
 /** Splits a location into the URL to import and, if that is a task bundle, the module's key. */

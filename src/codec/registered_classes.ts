@@ -1,4 +1,5 @@
 import { registerErrorClass } from "../base/error_classes.ts";
+import { mayTakeName } from "../base/task_bundle.ts";
 import { checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import { builtInBaseOf } from "./classes.ts";
 import { Refusal } from "./refusal.ts";
@@ -92,7 +93,7 @@ export function registerClass<Instance extends object, Data>(
   }
   const registered = { name, prototype, pack, unpack } as RegisteredClass;
   (registry.byPrototype ??= new WeakMap()).set(prototype, registered);
-  registry.byName.set(name, registered);
+  if (mayTakeName(`class ${name}`)) registry.byName.set(name, registered);
 }
 
 /**

@@ -1,6 +1,7 @@
 // What a pool must be able to do after any build. Each check has a new pool of one thread.
 import assert from "node:assert/strict";
-import { Executors, taskModule, type ThreadPoolExecutor } from "@threadpool/executor";
+import { callback, Executors, taskModule, type ThreadPoolExecutor } from "@threadpool/executor";
+import { Money } from "./money.ts";
 import { QuotaError } from "./quota_error.ts";
 import { self } from "./self.ts";
 
@@ -30,6 +31,26 @@ const CHECKS: Record<string, (pool: ThreadPoolExecutor) => Promise<void>> = {
     const error = await pool.submit(jobs.throwBack(new QuotaError())).catch((error) => error);
     assert.ok(error instanceof QuotaError, error);
     assert.ok(error.stack!.length < 3000, error.stack!.slice(0, 3000));
+  },
+
+  async "both copies have the registered classes, and a callback"(pool) {
+    const call = jobs.addUp(new Money(100), callback(({ cents }) => new Money(cents / 5)));
+    for (const executor of [pool, Executors.newDirectExecutor()]) {
+      assert.deepEqual(await executor.submit(call), new Money(120));
+    }
+  },
+
+  async "another thread takes a fork"(pool) {
+    pool.maximumPoolSize = 2;
+    assert.equal(await pool.submit(jobs.forkAndWait()), "app-thread-2");
+  },
+
+  async "a recycled thread of a keyed pool replays a broadcast"() {
+    const pool = Executors.newKeyedThreadPool(1);
+    await pool.broadcast(jobs.setMotto("kept"), { keep: "motto" });
+    await pool.recycle();
+    assert.equal(await pool.submit(jobs.getMotto(), { key: "a" }), "kept");
+    await pool.close();
   },
 
   async "both copies have the library's errors"(pool) {

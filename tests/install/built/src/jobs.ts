@@ -1,7 +1,8 @@
 // This module's copy of the library is not the one that runs its thread.
-import { currentTask, Executors, InterruptedError } from "@threadpool/executor";
+import { currentTask, Executors, fork, InterruptedError } from "@threadpool/executor";
 import { shout } from "shout";
 import { LAST_WORD } from "./last_word.ts";
+import { Money } from "./money.ts";
 import { QuotaError } from "./quota_error.ts";
 import { self } from "./self.ts";
 import { state } from "./state.ts";
@@ -33,3 +34,26 @@ export async function nameOfNestedThread(): Promise<string> {
     await pool.close();
   }
 }
+
+export async function addUp(price: Money, taxOn: (price: Money) => Promise<Money>): Promise<Money> {
+  const tax = await taxOn(price);
+  return new Money(price instanceof Money && tax instanceof Money ? price.cents + tax.cents : NaN);
+}
+
+export function markStarted(started: Int32Array): string {
+  Atomics.store(started, 0, 1);
+  Atomics.notify(started, 0);
+  return currentTask().threadName;
+}
+
+/** Gives the name of the thread that has taken a fork. */
+export function forkAndWait(): string {
+  const started = new Int32Array(new SharedArrayBuffer(4));
+  const subtask = fork(markStarted, started);
+  Atomics.wait(started, 0, 0, 60_000);
+  return subtask.join();
+}
+
+let motto = "";
+export const setMotto = (text: string): void => void (motto = text);
+export const getMotto = (): string => motto;
