@@ -2,7 +2,7 @@
 import { Order } from "../jobs.js";
 import { check, playFor, sameJson } from "../rounds.js";
 
-export const defaults = { heats: 3, ms: 400 };
+export const defaults = { heats: 3, ms: 1000 };
 
 const TEN_TIMES = { node: 10, deno: 10, bun: 10 };
 const CALLS = 2000;
