@@ -1,6 +1,6 @@
 import { currentTask } from "./current_task.ts";
 import { forkOutsideTasks } from "./fork_scope.ts";
-import { FORKER, type Forking, type TaskContext } from "./task_context.ts";
+import { FORKER, type Forker, type Forking, type TaskContext } from "./task_context.ts";
 
 /** A call that `fork` has offered to other threads. `await` gives its result too. */
 export interface Subtask<T> extends PromiseLike<T> {
@@ -53,8 +53,57 @@ export function fork<Args extends unknown[], T>(
   ...args: Args
 ): Subtask<T>;
 export function fork(fn: unknown, ...args: unknown[]): unknown {
-  const context = currentTask();
   // The context may be of another copy of the library, which then does the work.
-  const forker = (context as Forking)[FORKER];
-  return forker === undefined ? forkOutsideTasks(context, fn, args) : forker.fork(fn, args);
+  const forker = (currentTask() as Forking)[FORKER];
+  if (forker === undefined) return runAtOnce(fn, args);
+  return new Handle(
+    forker,
+    args.length === 1 ? forker.forkUnary(fn, args[0]) : forker.fork(fn, args),
+  );
+}
+
+function runAtOnce(fn: unknown, args: unknown[]): Handle {
+  const [forker, record] = forkOutsideTasks(currentTask(), fn, args);
+  return Object.assign(new Handle(forker, 0), { outcome: record });
+}
+
+/**
+ * The one class behind `Subtask`. Nothing of the library's refers to it, so where a function forks and
+ * joins, the compiler need not make it at all. That is a third of the benchmark's "fib" row.
+ */
+class Handle {
+  // Declared, for the reason that payload.ts gives.
+  declare private readonly forker: Forker;
+  /** 0 once it has its outcome. */
+  declare private number: number;
+  /** A primitive result, or else the fork's record. */
+  declare outcome: unknown;
+
+  constructor(forker: Forker, number: number) {
+    this.forker = forker;
+    this.number = number;
+    this.outcome = undefined;
+  }
+
+  join(): unknown {
+    if (this.number !== 0) this.outcome = this.forker.tryJoin(this.number);
+    this.number = 0;
+    const { outcome } = this;
+    return isRecord(outcome) ? this.forker.join(outcome) : outcome;
+  }
+
+  then(
+    onFulfilled?: (value: unknown) => unknown,
+    onRejected?: (error: unknown) => unknown,
+  ): Promise<unknown> {
+    if (this.number !== 0) this.outcome = this.forker.recordOf(this.number);
+    this.number = 0;
+    const { outcome } = this;
+    const promise = isRecord(outcome) ? this.forker.await(outcome) : Promise.resolve(outcome);
+    return promise.then(onFulfilled, onRejected);
+  }
+}
+
+function isRecord(outcome: unknown): outcome is object {
+  return typeof outcome === "object" && outcome !== null;
 }

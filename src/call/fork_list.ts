@@ -1,35 +1,71 @@
-// The forks of a scope that have yet to be joined, in the order of their numbers. The newest are on a
-// stack, which is all that most ever need. Anything else that is asked of them first moves them to the
-// end of a doubly linked list.
+// The forks of a scope that have yet to be joined, in the order of their numbers. The newest are three
+// entries each on a stack, which is all that most ever need. Anything else that is asked of them first
+// gives them records, at the end of a doubly linked list.
 
 import { Fork, PENDING, type Site } from "./subtask.ts";
 
+const SITE = 0;
+const VALUE = 1;
+const NUMBER = 2;
+const ENTRIES = 3;
+
 export class ForkList {
-  /** The top of the stack. */
-  top: Fork | undefined = undefined;
   /** The number of the newest fork so far. */
   count = 0;
+  /** It begins with the entries of a fork 0, so that it always has a top. */
+  readonly #stack: unknown[] = [undefined, undefined, 0];
+  #top = 0;
   /** Joins the two ends of the list. Its number is 0. */
-  readonly #ends = new Fork(undefined!, undefined, 0, undefined);
+  readonly #ends = new Fork(undefined!, undefined);
   /** The last of the list that has been offered. */
   #offered = this.#ends;
+  /** The records that their handles have yet to ask for, by the numbers that those know. */
+  readonly #unclaimed = new Map<number, Fork>();
 
   constructor() {
-    this.#ends.previous = this.#ends.listing.next = this.#ends;
+    this.#ends.previous = this.#ends.next = this.#ends;
   }
 
-  push(site: Site, value: unknown): Fork {
-    return this.top = new Fork(site, value, ++this.count, this.top);
+  /** Gives the fork's number. */
+  push(site: Site, value: unknown): number {
+    const stack = this.#stack;
+    const top = this.#top + ENTRIES;
+    stack[top + SITE] = site;
+    stack[top + VALUE] = value;
+    this.#top = top;
+    return stack[top + NUMBER] = ++this.count;
   }
 
-  pop(fork: Fork): void {
-    this.top = fork.previous;
-    // A fork that its task keeps must not keep all those below it.
-    fork.previous = undefined;
+  /** The site of that fork, if it is on top of the stack. */
+  siteIfTop(number: number): Site | undefined {
+    const stack = this.#stack;
+    return stack[this.#top + NUMBER] === number ? stack[this.#top + SITE] as Site : undefined;
+  }
+
+  /** Gives the arguments of the top fork. */
+  pop(): unknown {
+    const top = this.#top;
+    const value = this.#stack[top + VALUE];
+    this.#stack[top + VALUE] = 0;
+    this.#top = top - ENTRIES;
+    return value;
   }
 
   hasAfter(base: number): boolean {
-    return (this.top ?? this.#ends.previous!).number > base;
+    return this.#stack[this.#top + NUMBER] as number > base || this.#ends.previous!.number > base;
+  }
+
+  /** Gives a handle its record, once. There is none for a fork that has been forgotten. */
+  claim(number: number): Fork | undefined {
+    this.#emptyStack();
+    const fork = this.#unclaimed.get(number);
+    this.#unclaimed.delete(number);
+    return fork;
+  }
+
+  /** A fork has given `undefined`, as most do that are never joined, so its record can go. */
+  forget({ number }: Fork): void {
+    this.#unclaimed.delete(number);
   }
 
   /** The newest fork that passes the test, of those numbered after `base`. */
@@ -50,51 +86,55 @@ export class ForkList {
 
   /** Whether there is a fork that has been neither offered nor started. */
   get hasMoreToOffer(): boolean {
-    for (let next; (next = this.#offered.listing.next!) !== this.#ends; this.#offered = next) {
+    for (let next; (next = this.#offered.next!) !== this.#ends; this.#offered = next) {
       if (next.state === PENDING) return true;
     }
-    return this.top !== undefined;
+    return this.#top > 0;
   }
 
   /** Gives the oldest of those, once `hasMoreToOffer` has found it. */
   nextToOffer(): Fork {
     this.#emptyStack();
-    return this.#offered = this.#offered.listing.next!;
+    return this.#offered = this.#offered.next!;
   }
 
   /** Makes sure that a fork is in the list, if need be as the newest. */
   add(fork: Fork): void {
+    if (fork.next !== undefined) return;
     this.#emptyStack();
-    if (fork.listing.next !== undefined) return;
     fork.number = ++this.count;
-    this.top = fork;
-    this.#emptyStack();
+    this.#append(fork);
   }
 
   remove(fork: Fork): void {
-    this.#emptyStack();
-    const { previous, listing, listing: { next } } = fork;
+    const { previous, next } = fork;
     if (next === undefined) return;
-    previous!.listing.next = next;
+    previous!.next = next;
     next.previous = previous;
     if (this.#offered === fork) this.#offered = previous!;
-    fork.previous = listing.next = undefined;
+    // A record that its task keeps must not keep its neighbours.
+    fork.previous = fork.next = undefined;
   }
 
   #emptyStack(): void {
-    if (this.top === undefined) return;
-    const forks: Fork[] = [];
-    // Whatever could run out of stack comes first.
-    for (let fork: Fork | undefined = this.top; fork; fork = fork.previous) forks.push(fork);
-    const listings = forks.map((fork) => fork.listing);
-    const ends = this.#ends;
-    const last = ends.previous!;
-    last.listing.next = forks[forks.length - 1];
-    forks[forks.length - 1].previous = last;
-    for (let index = 0; index < forks.length; index++) {
-      listings[index].next = index === 0 ? ends : forks[index - 1];
+    if (this.#top === 0) return;
+    const stack = this.#stack;
+    for (let at = ENTRIES; at <= this.#top; at += ENTRIES) {
+      const number = stack[at + NUMBER] as number;
+      // An earlier call may have come this far and run out of stack.
+      if (number <= this.#ends.previous!.number) continue;
+      const fork = new Fork(stack[at + SITE] as Site, stack[at + VALUE], number);
+      this.#unclaimed.set(number, fork);
+      this.#append(fork);
+      stack[at + VALUE] = 0;
     }
-    ends.previous = this.top;
-    this.top = undefined;
+    this.#top = 0;
+  }
+
+  #append(fork: Fork): void {
+    const ends = this.#ends;
+    fork.previous = ends.previous;
+    fork.next = ends;
+    ends.previous = ends.previous!.next = fork;
   }
 }

@@ -10,17 +10,7 @@ import { CancellationError, withoutStack } from "../base/errors.ts";
 import { callAs, type TaskFunction } from "./current_task.ts";
 import { ForkList } from "./fork_list.ts";
 import { checkForked, toForkable } from "./forkable.ts";
-import {
-  ASYNC,
-  FAILED,
-  Fork,
-  type Joiner,
-  PENDING,
-  RUNNING,
-  type Site,
-  STOLEN,
-  SUCCEEDED,
-} from "./subtask.ts";
+import { ASYNC, FAILED, Fork, PENDING, RUNNING, type Site, STOLEN, SUCCEEDED } from "./subtask.ts";
 import { SubtaskHost } from "./subtask_host.ts";
 import {
   copyArguments,
@@ -59,11 +49,21 @@ function startNext(): void {
   start();
 }
 
-export function forkOutsideTasks(context: TaskContext, fn: unknown, args: unknown[]): Fork {
-  return new ForkScope(undefined, context, undefined).runAtOnce(checkForked(fn), args);
+/** Gives a scope, and the record of a fork that has run in it. */
+export function forkOutsideTasks(
+  context: TaskContext,
+  value: unknown,
+  args: unknown[],
+): [Forker, Fork] {
+  const fn = checkForked(value);
+  const scope = new ForkScope(undefined, context, undefined);
+  const site = { fn, definition: { name: fn.name }, isAsync: false, isUnary: false };
+  const fork = new Fork(site, copyArguments(args, fn.name));
+  scope.run(fork);
+  return [scope, fork];
 }
 
-export class ForkScope implements Forker, Joiner {
+export class ForkScope implements Forker {
   readonly context: TaskContext;
   readonly list: ForkList = new ForkList();
   readonly sharer: Sharer | undefined;
@@ -102,35 +102,33 @@ export class ForkScope implements Forker, Joiner {
     }];
   }
 
-  fork(fn: unknown, args: unknown[]): Fork {
-    const isUnary = args.length === 1;
-    let site = this.#site;
-    if (site === undefined || site.fn !== fn || site.isUnary !== isUnary) {
-      site = this.#moveTo(fn, isUnary);
-    }
-    const value = isUnary && isPrimitive(args[0]) ? args[0] : copied(site, args);
-    const fork = this.list.push(site, value);
+  fork(fn: unknown, args: unknown[]): number {
+    const site = this.#siteOf(fn, false);
+    return this.#push(site, copyArguments(args, site.definition.name));
+  }
+
+  forkUnary(fn: unknown, arg: unknown): number {
+    const site = this.#siteOf(fn, true);
+    return this.#push(site, isPrimitive(arg) ? arg : copyArguments([arg], site.definition.name)[0]);
+  }
+
+  #push(site: Site, value: unknown): number {
+    const number = this.list.push(site, value);
     if (this.#isWary || this.sharer!.isDue()) this.#pause();
-    return fork;
+    return number;
+  }
+
+  #siteOf(fn: unknown, isUnary: boolean): Site {
+    const site = this.#site;
+    return site !== undefined && site.fn === fn && site.isUnary === isUnary
+      ? site
+      : this.#moveTo(fn, isUnary);
   }
 
   #moveTo(value: unknown, isUnary: boolean): Site {
     const { fn, definition, isAsync } = toForkable(value);
     if (this.#site === undefined) this.sharer?.scopes.add(this);
-    return this.#site = { fn, definition, isAsync, joiner: this, isUnary };
-  }
-
-  runAtOnce(fn: TaskFunction, args: unknown[]): Fork {
-    const site = {
-      fn,
-      definition: { name: fn.name },
-      isAsync: false,
-      joiner: this,
-      isUnary: false,
-    };
-    const fork = new Fork(site, copied(site, args), 0, undefined);
-    this.#run(fork);
-    return fork;
+    return this.#site = { fn, definition, isAsync, isUnary };
   }
 
   #pause(): void {
@@ -142,16 +140,22 @@ export class ForkScope implements Forker, Joiner {
     throw interruption();
   }
 
-  join(fork: Fork): unknown {
-    if (fork === this.list.top && !fork.site.isAsync) {
-      this.list.pop(fork);
-      this.#run(fork);
-    } else if (this.#isToRun(fork)) this.#run(fork);
-    return fork.state === SUCCEEDED ? fork.value : this.#refuseJoin(fork);
+  tryJoin(number: number): unknown {
+    const { list } = this;
+    const site = list.siteIfTop(number);
+    return site === undefined || site.isAsync
+      ? list.claim(number)
+      : this.#invoke(site, list.pop(), undefined);
   }
 
-  #refuseJoin(fork: Fork): never {
-    fork.listing.isRead = true;
+  recordOf(number: number): Fork | undefined {
+    return this.list.claim(number);
+  }
+
+  join(fork: Fork): unknown {
+    if (this.#isToRun(fork)) this.run(fork);
+    if (fork.state === SUCCEEDED) return fork.value;
+    fork.isRead = true;
     if (fork.state === FAILED) {
       this.list.remove(fork);
       throw fork.value;
@@ -165,14 +169,14 @@ export class ForkScope implements Forker, Joiner {
   #isToRun(fork: Fork): boolean {
     const { list } = this;
     const isFree = (newer: Fork): boolean =>
-      !newer.site.isAsync && newer.listing.promise === undefined && this.#keeps(newer);
+      !newer.site.isAsync && newer.promise === undefined && this.#keeps(newer);
     while (!fork.site.isAsync && (fork.state === PENDING || fork.state === STOLEN)) {
       // In plain recursion, newer forks would have run on a stack as deep as this.
       const next = this.#keeps(fork) ? fork : list.findAfter(fork.number, isFree);
       if (next !== undefined) {
         list.remove(next);
         if (next === fork) return true;
-        this.#run(next);
+        this.run(next);
       } else {
         this.#pause();
         if (fork.state === STOLEN) this.sharer!.waitFor(fork, this);
@@ -185,32 +189,36 @@ export class ForkScope implements Forker, Joiner {
   /** Whether a fork has yet to start, and will not on another thread. */
   #keeps(fork: Fork): boolean {
     if (fork.state !== PENDING) return false;
-    if (!fork.listing.token || this.sharer!.takeBack(fork)) return true;
+    if (!fork.token || this.sharer!.takeBack(fork)) return true;
     fork.state = STOLEN;
     return false;
   }
 
   /** Runs a fork that has left the list, on this stack. */
-  #run(fork: Fork): void {
-    const { list } = this;
-    const { fn, isUnary } = fork.site;
-    const base = list.count;
+  run(fork: Fork): void {
     fork.state = RUNNING;
+    const result = this.#invoke(fork.site, fork.value, fork);
+    if (result !== fork) this.settle(fork, false, result);
+  }
+
+  /** Gives a primitive result if that is all there is to it, and otherwise a record, made if need be. */
+  #invoke(site: Site, args: unknown, fork: Fork | undefined): unknown {
+    const { list } = this;
+    const base = list.count;
     this.depth++;
     try {
       if (this.#isWary || this.sharer!.isDue()) this.#pause();
-      const value = isUnary
-        ? fn.call(this.context, fork.value)
-        : fn.apply(this.context, fork.value as unknown[]);
-      if (isPrimitive(value) && !list.hasAfter(base) && !fork.isListed) {
-        fork.value = value;
-        fork.state = SUCCEEDED;
-      } else this.#returned(fork, base, value);
+      const value = site.isUnary
+        ? site.fn.call(this.context, args)
+        : site.fn.apply(this.context, args as unknown[]);
+      if (isPrimitive(value) && !list.hasAfter(base)) return value;
+      this.#returned(fork ??= new Fork(site, undefined), base, value);
     } catch (error) {
-      this.#threw(fork, base, error);
+      this.#threw(fork ??= new Fork(site, undefined), base, error);
     } finally {
       this.depth--;
     }
+    return fork;
   }
 
   #returned(fork: Fork, base: number, value: unknown): void {
@@ -236,32 +244,29 @@ export class ForkScope implements Forker, Joiner {
     if (fork.state >= SUCCEEDED) return;
     fork.state = failed ? FAILED : SUCCEEDED;
     fork.value = value;
-    if (!failed && !fork.isListed) return;
-    if (failed && !fork.listing.isRead) this.list.add(fork);
+    if (!failed && value === undefined) this.list.forget(fork);
+    if (failed && !fork.isRead) this.list.add(fork);
     else this.list.remove(fork);
-    fork.listing.onSettled?.();
+    fork.onSettled?.();
   }
 
   /** No other thread will run a fork that was offered. */
   giveBack(fork: Fork): void {
     fork.state = PENDING;
-    fork.listing.schedule?.();
+    fork.schedule?.();
   }
 
   await(fork: Fork): Promise<unknown> {
-    const listing = fork.listing;
-    listing.isRead = true;
-    // Whatever is on the stack has yet to start.
-    if (fork.state === PENDING) this.list.add(fork);
-    return listing.promise ??= new Promise((resolve, reject) => {
-      listing.onSettled = () => {
+    fork.isRead = true;
+    return fork.promise ??= new Promise((resolve, reject) => {
+      fork.onSettled = () => {
         this.list.remove(fork);
         (fork.state === FAILED ? reject : resolve)(fork.value);
       };
-      if (fork.state >= SUCCEEDED) return listing.onSettled();
+      if (fork.state >= SUCCEEDED) return fork.onSettled();
       const start = AsyncResource.bind(() => this.#keeps(fork) && this.#start(fork));
-      listing.schedule = () => startSoon(start);
-      if (fork.state === PENDING) listing.schedule();
+      fork.schedule = () => startSoon(start);
+      if (fork.state === PENDING) fork.schedule();
     });
   }
 
@@ -269,7 +274,7 @@ export class ForkScope implements Forker, Joiner {
   #start(fork: Fork): void {
     const [scope, stop] = this.child();
     fork.state = RUNNING;
-    fork.listing.stop = stop;
+    fork.stop = stop;
     try {
       this.#pause();
       const run = (): unknown => scope.call(fork.site.fn, fork.args);
@@ -326,12 +331,12 @@ export class ForkScope implements Forker, Joiner {
   #joinAfter(base: number, result: unknown): unknown {
     if (!this.list.hasAfter(base)) return result;
     for (const fork of this.list.listAfter(base)) {
-      if (fork.listing.promise === undefined && this.#isToRun(fork)) this.#run(fork);
-      if (fork.state === FAILED && !fork.listing.isRead) throw fork.value;
+      if (fork.promise === undefined && this.#isToRun(fork)) this.run(fork);
+      if (fork.state === FAILED && !fork.isRead) throw fork.value;
     }
     const left = this.list.listAfter(base);
     if (left.length === 0) return result;
-    const waits = left.map((fork) => fork.listing.isRead ? this.await(fork).catch(ignore) : fork);
+    const waits = left.map((fork) => fork.isRead ? this.await(fork).catch(ignore) : this.await(fork));
     return Promise.all(waits).then(() => result, (error) => {
       for (const fork of left) this.#cancel(fork);
       throw error;
@@ -343,10 +348,9 @@ export class ForkScope implements Forker, Joiner {
   }
 
   #cancel(fork: Fork): void {
-    const listing = fork.listing;
     // First, so that if the stack runs out, a caller with more of it finds the fork still listed.
-    if (!this.#keeps(fork) && listing.token !== 0) this.sharer!.cancel(fork);
-    listing.isRead = true;
+    if (!this.#keeps(fork) && fork.token !== 0) this.sharer!.cancel(fork);
+    fork.isRead = true;
     this.list.remove(fork);
     if (fork.state >= SUCCEEDED) return;
     const error = withoutStack(() =>
@@ -355,16 +359,11 @@ export class ForkScope implements Forker, Joiner {
         : new CancellationError(`Subtask "${fork.name}" was cancelled: its parent has failed`)
     );
     // Its parent may have derived promises that it never came to await. Rejected, they would end the thread.
-    listing.promise ??= new Promise(ignore);
-    listing.onSettled = undefined;
+    fork.promise ??= new Promise(ignore);
+    fork.onSettled = undefined;
     this.settle(fork, true, error);
-    listing.stop?.();
+    fork.stop?.();
   }
-}
-
-function copied({ definition, isUnary }: Site, args: unknown[]): unknown {
-  const copies = copyArguments(args, definition.name);
-  return isUnary ? copies[0] : copies;
 }
 
 function ignore(): void {}

@@ -26,9 +26,16 @@ export interface TaskContext {
   readonly transfer: (...objects: object[]) => void;
 }
 
-/** Takes a task's calls of `fork`. */
+/** Takes a task's forks, and knows each by a number until it gives out a record for it. */
 export interface Forker {
-  fork(fn: unknown, args: unknown[]): unknown;
+  fork(fn: unknown, args: unknown[]): number;
+  forkUnary(fn: unknown, arg: unknown): number;
+  /** Gives the result, if it is a primitive that is quickly had, and otherwise the record. */
+  tryJoin(number: number): unknown;
+  /** Gives none if the result was `undefined`. */
+  recordOf(number: number): object | undefined;
+  join(record: object): unknown;
+  await(record: object): Promise<unknown>;
 }
 
 /** How `fork` finds its forker through the context, in any copy of the library. */

@@ -1,7 +1,7 @@
 // A thread's side of work stealing: it offers its oldest forks, and runs those of other threads.
 //
 // A thread in a long subtask can offer nothing, so it offers ahead of need, and takes back what nobody
-// has wanted. Time pays for that: each millisecond buys a few offers, and one that is taken costs
+// has wanted. Time pays for that: it earns an offer every other millisecond, and one that is taken costs
 // nothing. So coarse forks are nearly all offered, and of tiny ones hardly any.
 
 import type { Clock } from "../base/clock.ts";
@@ -28,14 +28,15 @@ import { hasStack, needStack } from "./stack_room.ts";
 
 // What things cost, in milliseconds of the budget. Each is about a hundred times the time that it
 // takes, which bounds what sharing adds to the benchmark's "fib" row.
-const LOOK_COST = 0.01;
-const OFFER_COST = 0.5;
-const BYTES_PER_COST = 100_000;
+const LOOK_COST = 0.02;
+const OFFER_COST = 2;
+const BYTES_PER_COST = 25_000;
 /** What a thread may save up, and how far it may overdraw when the pool has an idle thread. */
-const MOST_SAVED = 32;
-const MOST_OWED = 8;
-/** With no budget, it looks at the clock after at most this many forks and joins. */
-const LONGEST_STRIDE = 2048;
+const MOST_SAVED = 64;
+const MOST_OWED = 32;
+/** With no budget, it looks at the clock after at most this many forks and joins, or about this time. */
+const LONGEST_STRIDE = 8192;
+const STRIDE_MS = 0.25;
 /** How many forks of a task may be out at once: enough to feed every thread during one long subtask. */
 const MOST_OFFERED = 256;
 /** The pool reads offers when it has a use for them, and otherwise in batches of this many. */
@@ -112,7 +113,7 @@ export class ForkSharer implements Sharer {
     const before = unannounced;
     if (budget > floor) this.#offerOldest(floor);
     if (unannounced > before || unannounced > 0 && isWanted && hasStack()) this.#announce();
-    this.#stride = elapsed < OFFER_COST / 4 ? Math.min(2 * this.#stride, LONGEST_STRIDE) : 1;
+    this.#stride = elapsed < STRIDE_MS ? Math.min(2 * this.#stride, LONGEST_STRIDE) : 1;
     this.#countdown = budget > floor ? 0 : this.#stride;
   }
 
@@ -144,8 +145,7 @@ export class ForkSharer implements Sharer {
     const token = this.#board.post();
     if (token === 0) return;
     const context = this.#context;
-    const listing = fork.listing;
-    listing.question = this.#ask(
+    fork.question = this.#ask(
       { kind: "offered", token, parent: scope.token, definition, isAsync, args, context },
       (failed, reply) => {
         budget += cost;
@@ -155,24 +155,24 @@ export class ForkSharer implements Sharer {
         else scope.settle(fork, ...open(reply as Outcome));
       },
     );
-    listing.token = token;
+    fork.token = token;
     this.#offered++;
   }
 
   #forget(fork: Fork): void {
-    this.#claim.questions!.delete(fork.listing.question);
-    fork.listing.token = 0;
+    this.#claim.questions!.delete(fork.question);
+    fork.token = 0;
     this.#offered--;
   }
 
   takeBack(fork: Fork): boolean {
-    const isBack = this.#board.takeBack(fork.listing.token);
+    const isBack = this.#board.takeBack(fork.token);
     if (isBack) this.#forget(fork);
     return isBack;
   }
 
   cancel(fork: Fork): void {
-    const { token } = fork.listing;
+    const { token } = fork;
     needStack();
     this.#board.clear(token);
     this.#forget(fork);
@@ -190,7 +190,7 @@ export class ForkSharer implements Sharer {
       work = reply as Work;
       if (!isWaiting || nested >= MOST_NESTED) this.#tell({ kind: "declined", token: work.token });
     };
-    this.#ask({ kind: "waiting", token: fork.listing.token }, onReply);
+    this.#ask({ kind: "waiting", token: fork.token }, onReply);
     side.wakePoolNow();
     while (fork.state === STOLEN && work === undefined && !scope.context.interrupted) {
       side.awaitUpdate(WAIT_MS);
