@@ -52,14 +52,17 @@ export function fork<Args extends unknown[], T>(
   fn: (this: TaskContext, ...args: Args) => T,
   ...args: Args
 ): Subtask<T>;
-export function fork(fn: unknown, ...args: unknown[]): unknown {
+export function fork(fn: unknown, first?: unknown): unknown {
   // The context may be of another copy of the library, which then does the work.
   const forker = (currentTask() as Forking)[FORKER];
-  if (forker === undefined) return runAtOnce(fn, args);
-  return new Handle(
-    forker,
-    args.length === 1 ? forker.forkUnary(fn, args[0]) : forker.fork(fn, args),
-  );
+  // A rest parameter would be an array for each fork.
+  if (forker === undefined || arguments.length !== 2) return Reflect.apply(forkAny, forker, arguments);
+  const number = forker.forkUnary(fn, first);
+  return new Handle(forker, number);
+}
+
+function forkAny(this: Forker | undefined, fn: unknown, ...args: unknown[]): Handle {
+  return this === undefined ? runAtOnce(fn, args) : new Handle(this, this.fork(fn, args));
 }
 
 function runAtOnce(fn: unknown, args: unknown[]): Handle {
