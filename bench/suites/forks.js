@@ -90,6 +90,13 @@ async function lopsided(_row, { contestant }) {
   return { value: value / ideal };
 }
 
+/** Shows what two threads can gain on this machine, with no work to share. */
+const twoAtOnce = () => ({
+  plain: ({ plainQueens }) => [plainQueens(13), plainQueens(13)],
+  pooled: (pool, jobs) => Promise.all([0, 1].map(() => pool.submit(jobs.plainQueens(13)))),
+  verify: (counts) => check(counts, [73712, 73712]),
+});
+
 export const rows = [
   {
     id: "fib",
@@ -99,6 +106,7 @@ export const rows = [
     against: "jdk",
     target: everywhere(1),
   },
+  { ...speedUp("apart", "Two equal tasks, with no fork", twoAtOnce), target: undefined },
   speedUp("queens", "14 queens", queens),
   speedUp("sort", "Merge sort of 10 million", sort),
   speedUp("mandelbrot", "Mandelbrot by mapRange", mandelbrot),

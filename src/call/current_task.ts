@@ -7,7 +7,15 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { drainInto, type StreamSink } from "./stream_source.ts";
-import { HostedContext, idleContext, type TaskContext, type TaskHost } from "./task_context.ts";
+import {
+  FORKER,
+  type Forker,
+  type Forking,
+  HostedContext,
+  idleContext,
+  type TaskContext,
+  type TaskHost,
+} from "./task_context.ts";
 import { REPORTS_PROGRESS, STREAMS } from "./task_flags.ts";
 
 /** A loaded task function. */
@@ -27,6 +35,8 @@ interface Running {
   only: TaskContext | undefined;
   /** Made for the first tracked task, because on Node 20 and 22 it slows every promise. */
   storage: AsyncLocalStorage<TaskContext> | undefined;
+  /** That of `only`, once it has been asked for, for as long as no task is tracked. */
+  forker: Forker | undefined;
 }
 
 const SLOT = Symbol.for("@threadpool/executor.task");
@@ -35,13 +45,14 @@ const SLOT = Symbol.for("@threadpool/executor.task");
 const running: Running = (globalThis as { [SLOT]?: Running })[SLOT] ??= {
   only: undefined,
   storage: undefined,
+  forker: undefined,
 };
 
 /** Calls a task's function as the current task. Gives its result, or a native promise of it. */
 export function callTask(run: TaskRun, fn: TaskFunction, args: unknown[]): unknown {
   const context = new HostedContext(run);
   if (isTracked(run)) return callTracked(run, fn, args, context);
-  running.only = context;
+  setOnly(context);
   // Each frame under a task is one more line for its errors to format, which is most of their cost.
   return follow(run, context, fn.apply(context, args));
 }
@@ -60,6 +71,7 @@ function callTracked(
 }
 
 function tracker(): AsyncLocalStorage<TaskContext> {
+  running.forker = undefined;
   return running.storage ??= new AsyncLocalStorage();
 }
 
@@ -74,17 +86,33 @@ function follow(run: TaskRun, context: TaskContext, returned: unknown): unknown 
 export function callAs<T>(context: TaskContext, tracks: boolean, body: () => T): T {
   if (tracks || running.storage?.getStore() !== undefined) return tracker().run(context, body);
   const outer = running.only;
-  running.only = context;
+  setOnly(context);
   try {
     return body();
   } finally {
-    running.only = outer;
+    setOnly(outer);
   }
 }
 
 /** Says that a pool's thread has no untracked task: at its start, and when a task ends. */
 export function setIdle(context: TaskContext): void {
+  setOnly(context);
+}
+
+function setOnly(context: TaskContext | undefined): void {
   running.only = context;
+  running.forker = undefined;
+}
+
+/** What takes the running task's forks. It may be of another copy of the library. */
+export function currentForker(): Forker | undefined {
+  return running.forker ?? findForker();
+}
+
+function findForker(): Forker | undefined {
+  const forker = (currentTask() as Forking)[FORKER];
+  if (running.storage === undefined) running.forker = forker;
+  return forker;
 }
 
 /** Calls `body` as code of no task, so that what it leaves behind belongs to none. */

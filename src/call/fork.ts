@@ -1,6 +1,6 @@
-import { currentTask } from "./current_task.ts";
+import { currentForker, currentTask } from "./current_task.ts";
 import { forkOutsideTasks } from "./fork_scope.ts";
-import { FORKER, type Forker, type Forking, type TaskContext } from "./task_context.ts";
+import type { Forker, TaskContext } from "./task_context.ts";
 
 /** A call that `fork` has offered to other threads. `await` gives its result too. */
 export interface Subtask<T> extends PromiseLike<T> {
@@ -53,10 +53,11 @@ export function fork<Args extends unknown[], T>(
   ...args: Args
 ): Subtask<T>;
 export function fork(fn: unknown, first?: unknown): unknown {
-  // The context may be of another copy of the library, which then does the work.
-  const forker = (currentTask() as Forking)[FORKER];
+  const forker = currentForker();
   // A rest parameter would be an array for each fork.
-  if (forker === undefined || arguments.length !== 2) return Reflect.apply(forkAny, forker, arguments);
+  if (forker === undefined || arguments.length !== 2) {
+    return Reflect.apply(forkAny, forker, arguments);
+  }
   const number = forker.forkUnary(fn, first);
   return new Handle(forker, number);
 }
@@ -71,8 +72,8 @@ function runAtOnce(fn: unknown, args: unknown[]): Handle {
 }
 
 /**
- * The one class behind `Subtask`. Nothing of the library's refers to it, so where a function forks and
- * joins, the compiler need not make it at all. That is a third of the benchmark's "fib" row.
+ * The one class behind `Subtask`. It is small, and nothing of the library's refers to it, which keeps
+ * the collector out of the benchmark's "fib" row.
  */
 class Handle {
   // Declared, for the reason that payload.ts gives.

@@ -336,7 +336,9 @@ export class ForkScope implements Forker {
     }
     const left = this.list.listAfter(base);
     if (left.length === 0) return result;
-    const waits = left.map((fork) => fork.isRead ? this.await(fork).catch(ignore) : this.await(fork));
+    const waits = left.map((fork) =>
+      fork.isRead ? this.await(fork).catch(ignore) : this.await(fork)
+    );
     return Promise.all(waits).then(() => result, (error) => {
       for (const fork of left) this.#cancel(fork);
       throw error;
