@@ -93,23 +93,40 @@ export function registerClass<Instance extends object, Data>(
   }
   const registered = { name, prototype, pack, unpack } as RegisteredClass;
   (registry.byPrototype ??= new WeakMap()).set(prototype, registered);
+  const earlier = registry.byName.get(name);
+  if (earlier !== undefined && earlier.prototype !== prototype && areTwins(earlier, registered)) {
+    for (const twin of [earlier, registered]) acceptTwins(twin);
+  }
   if (mayTakeName(`class ${name}`)) registry.byName.set(name, registered);
 }
 
-/**
- * Refuses a class whose name a different one has taken since. One with the same members is the same
- * class loaded twice, as from two bundles.
- */
+/** Whether two are the same class loaded twice, as from two bundles. A minifier keeps members' names. */
+function areTwins(a: RegisteredClass, b: RegisteredClass): boolean {
+  const [first, second] = [a, b].map(({ prototype }) =>
+    Object.getOwnPropertyNames(prototype).join()
+  );
+  return a.name === b.name && first === second;
+}
+
+/** An instance arrives as only one of its class's twins, so `instanceof` must hold for any. */
+function acceptTwins(registered: RegisteredClass): void {
+  const type = registered.prototype.constructor;
+  if (Object.hasOwn(type, Symbol.hasInstance)) return;
+  function hasInstance(this: object, value: unknown): boolean {
+    if (Function.prototype[Symbol.hasInstance].call(this, value)) return true;
+    const actual = registry.byPrototype!.get(Object.getPrototypeOf(value ?? 0));
+    return this === type && actual !== undefined && areTwins(actual, registered);
+  }
+  Reflect.defineProperty(type, Symbol.hasInstance, { value: hasInstance });
+}
+
+/** Refuses a class whose name a different one has taken since. */
 export function checkHasItsName(registered: RegisteredClass): void {
   const holder = registry.byName.get(registered.name)!;
-  if (holder === registered || membersOf(holder) === membersOf(registered)) return;
+  if (holder === registered || areTwins(holder, registered)) return;
   throw new Refusal(
     `two classes are registered as "${registered.name}"; give each its own name in registerClass()`,
   );
-}
-
-function membersOf({ prototype }: RegisteredClass): string {
-  return Object.getOwnPropertyNames(prototype).join();
 }
 
 /** The class that a message names. Only a registered one can be found. */

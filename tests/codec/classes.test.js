@@ -132,7 +132,9 @@ test("a class that has lost its name to a different one is refused, but not to i
     };
   const [first, second] = [makeClass(), makeClass()];
   for (const type of [first, second]) registerClass(type);
-  assert(roundTrip(new first()) instanceof second);
+  const arrived = roundTrip(new first());
+  assert(arrived instanceof first && arrived instanceof second);
+  assert(!(arrived instanceof class extends first {}) && !(new Link(1, 2) instanceof first));
   registerClass(class Twin {});
   assert.throws(() => roundTrip(new first()), /two classes are registered as "Twin"/);
 });
