@@ -31,10 +31,26 @@ export function queens(size, forkedRows, columns = 0, left = 0, right = 0) {
   return parts.reduceRight((count, part) => count + part.join(), 0);
 }
 
-function merge(source, target, from, middle, to) {
-  for (let at = from, a = from, b = middle; at < to; at++) {
-    target[at] = b === to || a < middle && source[a] <= source[b] ? source[a++] : source[b++];
+/** Merges two sorted runs of `source`, from `a` and from `b`, into `target` from `at`. */
+function plainMerge(source, target, at, a, aEnd, b, bEnd) {
+  while (a < aEnd || b < bEnd) {
+    target[at++] = b === bEnd || a < aEnd && source[a] <= source[b] ? source[a++] : source[b++];
   }
+}
+
+/** Without this, the last merge alone would keep two threads under 1.8 times the speed of one. */
+export function merge(source, target, at, a, aEnd, b, bEnd) {
+  if (aEnd - a < 1_000_000) return plainMerge(source, target, at, a, aEnd, b, bEnd);
+  const aSplit = a + aEnd >>> 1;
+  let bSplit = b;
+  for (let high = bEnd; bSplit < high;) {
+    const middle = bSplit + high >>> 1;
+    if (source[middle] < source[aSplit]) bSplit = middle + 1;
+    else high = middle;
+  }
+  const lower = fork(merge, source, target, at, a, aSplit, b, bSplit);
+  merge(source, target, at + aSplit - a + bSplit - b, aSplit, aEnd, bSplit, bEnd);
+  lower.join();
 }
 
 /** Sorts a part of `target`. `source` starts as a copy of it, and serves as scratch memory. */
@@ -43,7 +59,7 @@ export function plainSort(source, target, from, to) {
   const middle = from + to >>> 1;
   plainSort(target, source, from, middle);
   plainSort(target, source, middle, to);
-  merge(source, target, from, middle, to);
+  plainMerge(source, target, from, from, middle, middle, to);
 }
 
 export function sort(source, target, from, to) {
@@ -52,7 +68,7 @@ export function sort(source, target, from, to) {
   const half = fork(sort, target, source, from, middle);
   sort(target, source, middle, to);
   half.join();
-  merge(source, target, from, middle, to);
+  merge(source, target, from, from, middle, middle, to);
 }
 
 /** Gives the sum of the iterations in those rows of a square image of the Mandelbrot set. */

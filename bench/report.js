@@ -59,9 +59,7 @@ export function formatResult(result, names, extras) {
 
 /** For each pool, the job size of the sweep from which it always beat one thread. */
 export function formatPayOff(results, names) {
-  const sweep = results.filter(({ scores, microseconds }) =>
-    microseconds && scores[ONE_THREAD]?.value
-  );
+  const sweep = results.filter(({ scores }) => scores[ONE_THREAD]?.value);
   if (sweep.length === 0) return [];
   return names.filter((name) => name !== ONE_THREAD).map((name) => {
     const lastLoss = sweep.findLastIndex(({ scores }) =>

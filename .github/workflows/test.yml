@@ -25,6 +25,7 @@ jobs:
       - run: npm ci
       - run: npm run check
       - run: npm test
+      - run: npm run test:protocol
       - run: npx deno task test:std
       # PowerShell would swallow the "--".
       - name: Install the package everywhere, and test it on the oldest Node, Deno and Bun

@@ -1,26 +1,26 @@
-// Work that splits itself, beside the JDK and beside the plain code on one thread. Each figure is the
-// least of the rounds that fit in 2 s, of which there are at least three.
+// Work that splits itself, beside the JDK and beside the plain code on one thread.
 import { check, openPool } from "../rounds.js";
 
-export const defaults = { heats: 3, unit: "ms", hangSeconds: 180 };
+export const defaults = { heats: 3, hangSeconds: 180 };
 
 const JOBS = new URL("../fork_jobs.js", import.meta.url);
-const everywhere = (target) => ({ node: target, deno: target, bun: target });
 
-async function leastTime(run, verify, prepare = () => {}) {
-  let least = Infinity;
-  for (
-    let round = 0, end = performance.now() + 2000;
-    round < 3 || performance.now() < end;
-    round++
-  ) {
-    prepare();
-    const start = performance.now();
-    const result = await run();
-    least = Math.min(least, performance.now() - start);
-    verify(result);
+async function time(run, verify, prepare = () => {}) {
+  prepare();
+  const start = performance.now();
+  const result = await run();
+  const ms = performance.now() - start;
+  verify(result);
+  return ms;
+}
+
+/** Gives what `round` does in as many rounds as fit in `ms`, and at least three, least first. */
+async function repeat(ms, round) {
+  const values = [];
+  for (const end = performance.now() + ms; values.length < 3 || performance.now() < end;) {
+    values.push(await round());
   }
-  return { value: least };
+  return values.sort((a, b) => a - b);
 }
 
 async function open(contestant, threads) {
@@ -35,24 +35,30 @@ async function fib(_row, { contestant }) {
     return timed === undefined ? { skipped: true } : { value: timed[1] };
   }
   const [pool, jobs] = await open(contestant, 2);
-  return leastTime(() => pool.submit(jobs.fib(32)), (result) => check(result, 2178309));
+  const round = () => time(() => pool.submit(jobs.fib(32)), (result) => check(result, 2178309));
+  return { value: (await repeat(2000, round))[0] };
 }
 
-/** A row in which `work` gives the plain code, the same on a pool, a check and a reset. */
+/**
+ * A row in which `work` gives the plain code, the same on a pool, a check and a reset. The two take
+ * turns, since the machine's pace changes from one process to the next.
+ */
 const speedUp = (id, title, work) => ({
   id,
   title,
-  entrants: ["executor", "one-thread"],
-  against: "one-thread",
-  target: everywhere(1.8),
+  unit: "of plain",
+  entrants: ["executor"],
+  limit: 0.555,
   async measure(_row, { contestant }) {
     const { plain, pooled, verify, prepare } = work();
-    if (contestant.ask === undefined) {
-      const functions = await import(JOBS.href);
-      return leastTime(() => plain(functions), verify, prepare);
-    }
-    const [pool, jobs] = await open(contestant, 2);
-    return leastTime(() => pooled(pool, jobs), verify, prepare);
+    const [functions, [pool, jobs]] = [await import(JOBS.href), await open(contestant, 2)];
+    const ways = [() => pooled(pool, jobs), () => plain(functions)];
+    const round = async () =>
+      await time(ways[0], verify, prepare) / await time(ways[1], verify, prepare);
+    await round();
+    const shares = await repeat(3000, round);
+    const value = shares[shares.length >> 1];
+    return { value, notes: { "times as fast": 1 / value } };
   },
 });
 
@@ -86,8 +92,8 @@ async function lopsided(_row, { contestant }) {
   const [pool, jobs] = await open(contestant, 16);
   let ideal = Infinity;
   const note = (blockedMs) => ideal = Math.min(ideal, blockedMs / 16);
-  const { value } = await leastTime(() => pool.submit(jobs.lopsided(1000, 10)), note);
-  return { value: value / ideal };
+  const [least] = await repeat(2000, () => time(() => pool.submit(jobs.lopsided(1000, 10)), note));
+  return { value: least / ideal };
 }
 
 /** Shows what two threads can gain on this machine, with no work to share. */
@@ -104,9 +110,10 @@ export const rows = [
     measure: fib,
     entrants: ["executor", "jdk"],
     against: "jdk",
-    target: everywhere(1),
+    unit: "ms",
+    target: { node: 1, deno: 1, bun: 1 },
   },
-  { ...speedUp("apart", "Two equal tasks, with no fork", twoAtOnce), target: undefined },
+  { ...speedUp("apart", "Two equal tasks, with no fork", twoAtOnce), limit: undefined },
   speedUp("queens", "14 queens", queens),
   speedUp("sort", "Merge sort of 10 million", sort),
   speedUp("mandelbrot", "Mandelbrot by mapRange", mandelbrot),

@@ -205,18 +205,18 @@ export class ForkScope implements Forker {
   #invoke(site: Site, args: unknown, fork: Fork | undefined): unknown {
     const { list } = this;
     const base = list.count;
-    this.depth++;
+    const depth = this.depth++;
     try {
       if (this.#isWary || this.sharer!.isDue()) this.#pause();
       const value = site.isUnary
         ? site.fn.call(this.context, args)
         : site.fn.apply(this.context, args as unknown[]);
+      this.depth = depth;
       if (isPrimitive(value) && !list.hasAfter(base)) return value;
       this.#returned(fork ??= new Fork(site, undefined), base, value);
     } catch (error) {
+      this.depth = depth;
       this.#threw(fork ??= new Fork(site, undefined), base, error);
-    } finally {
-      this.depth--;
     }
     return fork;
   }

@@ -45,6 +45,7 @@ export class ThreadSide {
   readonly inbox: Inbox;
   readonly board: OfferBoard;
   readonly #id: number;
+  readonly #processors: number;
   readonly #pool: Region;
   readonly #arena: Region;
   readonly #own: Region;
@@ -64,6 +65,7 @@ export class ThreadSide {
   ) {
     const own = this.#own = new Region(start.threadMemory);
     this.#id = start.id;
+    this.#processors = start.processors;
     this.#pool = new Region(start.poolMemory);
     this.board = new OfferBoard(this.#pool);
     this.#arena = new Region(start.arenaMemory);
@@ -84,6 +86,11 @@ export class ThreadSide {
 
   get poolWords(): Int32Array {
     return this.#pool.words;
+  }
+
+  /** About how many threads the pool has, or may soon have. */
+  get likelyThreads(): number {
+    return Math.max(this.#pool.words[THREAD_IDS], this.#processors);
   }
 
   /** Whether the pool has as much to read as it should. */

@@ -37,7 +37,11 @@ const MOST_OWED = 32;
 /** With no budget, it looks at the clock after at most this many forks and joins, or about this time. */
 const LONGEST_STRIDE = 8192;
 const STRIDE_MS = 0.25;
-/** How many forks of a task may be out at once: enough to feed every thread during one long subtask. */
+/**
+ * How many forks of a task may be out for each thread, before one is idle: one to run, and one to go on
+ * with while their own thread is in a long subtask. More would be ever smaller ones ("queens").
+ */
+const OFFERS_PER_THREAD = 2;
 const MOST_OFFERED = 256;
 /** The pool reads offers when it has a use for them, and otherwise in batches of this many. */
 const OFFERS_PER_WAKE = 32;
@@ -111,16 +115,19 @@ export class ForkSharer implements Sharer {
     const isWanted = this.#poolWords[WANTED] !== 0;
     const floor = isWanted ? -MOST_OWED : 0;
     const before = unannounced;
-    if (budget > floor) this.#offerOldest(floor);
+    if (budget > floor) {
+      const ahead = OFFERS_PER_THREAD * this.#side.likelyThreads;
+      this.#offerOldest(floor, isWanted ? MOST_OFFERED : ahead);
+    }
     if (unannounced > before || unannounced > 0 && isWanted && hasStack()) this.#announce();
     this.#stride = elapsed < STRIDE_MS ? Math.min(2 * this.#stride, LONGEST_STRIDE) : 1;
     this.#countdown = budget > floor ? 0 : this.#stride;
   }
 
-  #offerOldest(floor: number): void {
+  #offerOldest(floor: number, most: number): void {
     for (const scope of this.scopes) {
       for (;;) {
-        if (budget <= floor || this.#offered >= MOST_OFFERED || this.#side.isFarAhead) return;
+        if (budget <= floor || this.#offered >= most || this.#side.isFarAhead) return;
         if (!scope.list.hasMoreToOffer) break;
         if (!hasStack()) return;
         this.#offer(scope.list.nextToOffer(), scope);
