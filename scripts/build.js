@@ -15,6 +15,7 @@ import { npmEntries, root, run, tsc } from "./toolchain.js";
 const dist = join(root, "dist");
 const compiled = join(dist, "compiled");
 const WORKER = "src/worker/entry";
+const CHILD = "src/process/entry";
 const PLUGIN = "src/plugin/mod";
 
 /** jsdom lacks these globals, and Jest runs the CommonJS build in its scope. */
@@ -93,10 +94,10 @@ function asRequire(_, bindings, name) {
   return `const ${bindings.replace("* as ", "").replaceAll(" as ", ": ")} = require(${name});`;
 }
 
-/** Gives the pool its threads' entry as text. See src/thread/entry_script.ts. */
-async function withEntryScript() {
+/** Has the entry of that name export its own text as `constant`. See src/thread/entry_script.ts. */
+async function withEntryScript(name, constant) {
   // Rolldown's own CommonJS would reach each import through a getter, at every use.
-  const { output: [chunk] } = await link([WORKER], { write: false, output: { sourcemap: false } });
+  const { output: [chunk] } = await link([name], { write: false, output: { sourcemap: false } });
   const body = chunk.code
     .replace(/^import ([\w$]+), (\{.*\}) from (".*");$/gm, "import $1 from $3;\nimport $2 from $3;")
     .replace(/^import (.*) from (".*");$/gm, asRequire)
@@ -109,10 +110,10 @@ async function withEntryScript() {
   );
   if (errors.length > 0) throw new Error(`Cannot make the entry a script: ${errors[0].message}`);
   const script = `/* ${chunk.imports.join(" ")} */ ${code}`;
-  const module = { code: `export const ENTRY_URL = ${JSON.stringify(script)};`, map: null };
+  const module = { code: `export const ${constant} = ${JSON.stringify(script)};`, map: null };
   return {
     name: "with-entry-script",
-    load: (id) => inSource(id) === `${WORKER}.js` ? module : null,
+    load: (id) => inSource(id) === `${name}.js` ? module : null,
   };
 }
 
@@ -121,11 +122,19 @@ const status = run(process.execPath, [tsc, "--project", "tsconfig.build.json"], 
 if (status !== 0) process.exit(status);
 
 const names = npmEntries.map((path) => path.slice("./".length, -".ts".length));
-const plugins = [await withEntryScript()];
-// The main export and the integrations share one copy of every module.
+const plugins = [
+  await withEntryScript(WORKER, "ENTRY_URL"),
+  await withEntryScript(CHILD, "CHILD_ENTRY"),
+];
+// The exports share one copy of every module. What the main one does not import stays out of it.
+const ofMain = new Set();
+await link(["mod"], {
+  write: false,
+  plugins: [...plugins, { name: "list", moduleParsed: ({ id }) => void ofMain.add(id) }],
+});
 const shared = {
   name: "shared/pool",
-  test: (id) => /^src\/(?!integrations\/)/.test(inSource(id)),
+  test: (id) => ofMain.has(id) && inSource(id) !== "mod.js",
 };
 for (const output of FORMATS) {
   await link([WORKER], { output });

@@ -54,6 +54,25 @@ export const systemClock: Clock = {
   wait: (words, index, value, ms) => void Atomics.wait(words, index, value, ms),
 };
 
+/** As `clock`, but input that has already come is read before a timer fires, and nothing blocks. */
+export function inputFirst(clock: Clock): Clock {
+  return {
+    now: () => clock.now(),
+    defer: (callback) => clock.defer(callback),
+    wait() {},
+    setTimer(callback, ms, holds) {
+      let isCancelled = false;
+      const timer = clock.setTimer(() => clock.defer(() => isCancelled || callback()), ms, holds);
+      return {
+        cancel() {
+          isCancelled = true;
+          timer.cancel();
+        },
+      };
+    },
+  };
+}
+
 /** Keeps the process alive, and `holder` from being collected, until it is cancelled. */
 export function holdProcess(clock: Clock, holder: object): Timer {
   return clock.setTimer(() => holder, Infinity, true);

@@ -90,7 +90,8 @@ export class TimeoutError extends Error {
 }
 
 /**
- * A thread ended under a task, or no thread could be had for it. `exitCode` or `cause` says how.
+ * A thread ended under a task, or no thread could be had for it. `exitCode`, `signal` or `cause`
+ * says how.
  *
  * @example
  * ```ts
@@ -106,11 +107,14 @@ export class TimeoutError extends Error {
 export class ThreadDeathError extends Error {
   /** The code that the thread exited with, where the runtime tells it. */
   readonly exitCode: number | undefined;
+  /** The signal that ended a child process, such as `"SIGSEGV"`. */
+  readonly signal: string | undefined;
 
   /** Makes the error for a thread that ended in that way. */
-  constructor(message?: string, options?: ErrorOptions & { exitCode?: number }) {
+  constructor(message?: string, options?: ErrorOptions & { exitCode?: number; signal?: string }) {
     super(message, options);
     this.exitCode = options?.exitCode;
+    this.signal = options?.signal;
   }
 }
 

@@ -1,5 +1,6 @@
 import { encodeArguments, type Packet } from "../codec/encode.ts";
 import { CALLED } from "../codec/foreign.ts";
+import type { Reach } from "../codec/reach.ts";
 import { interruption } from "./task_context.ts";
 
 /** Takes what a question came to: a result, or if it `failed`, an error. */
@@ -8,6 +9,7 @@ export type OnReply = (failed: boolean, value: unknown) => void;
 /** A running task, as its callbacks need it. */
 export interface Asker {
   readonly name: string;
+  readonly reach: Reach;
   isInterrupted(): boolean;
   onInterrupt(listener: () => void): void;
   /** Sends the submitter a call: its arguments, and then the callback's index. */
@@ -55,7 +57,7 @@ export class CallbackStubs {
     };
     try {
       args.push(index);
-      this.#task.callBack(encodeArguments(args, "callback"), onReply);
+      this.#task.callBack(encodeArguments(args, "callback", undefined, this.#task.reach), onReply);
     } catch (error) {
       onReply(true, error);
     }

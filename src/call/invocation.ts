@@ -1,5 +1,6 @@
 import type { CallbackAt } from "../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
+import type { Reach } from "../codec/reach.ts";
 import { type Asker, CallbackStubs, type OnReply } from "./callback_stubs.ts";
 import { callAs, callTask, isTracked, type TaskFunction, type TaskRun } from "./current_task.ts";
 import { ForkScope, type Sharer } from "./fork_scope.ts";
@@ -40,6 +41,11 @@ export abstract class Invocation implements TaskRun, Asker {
 
   get name(): string {
     return this.definition.name;
+  }
+
+  /** How far what it gives must go. */
+  get reach(): Reach {
+    return "thread";
   }
 
   abstract isInterrupted(): boolean;
@@ -118,10 +124,10 @@ export abstract class Invocation implements TaskRun, Asker {
   fail(error: unknown): void {
     this.forks?.cancel();
     try {
-      this.end(true, encodeThrown(explainFailure(this.definition, error)));
+      this.end(true, encodeThrown(explainFailure(this.definition, error), this.reach));
     } catch (refusal) {
       // The error holds something that the runtime will not post.
-      this.end(true, encodeThrown(refusal));
+      this.end(true, encodeThrown(refusal, this.reach));
     }
     this.close();
   }
@@ -140,12 +146,12 @@ export abstract class Invocation implements TaskRun, Asker {
   private encode(value: unknown, what: string): Packet {
     const transfer = this.transferred;
     this.transferred = undefined;
-    return encode(value, what, this.name, transfer);
+    return encode(value, what, this.name, transfer, this.reach);
   }
 
   progress(value: unknown): void {
     if ((this.flags & REPORTS_PROGRESS) === 0) return;
-    this.sendProgress(() => encode(value, "the progress", this.name));
+    this.sendProgress(() => encode(value, "the progress", this.name, undefined, this.reach));
   }
 
   transfer(objects: object[]): void {

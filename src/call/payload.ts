@@ -7,6 +7,7 @@ import {
   type Packet,
 } from "../codec/encode.ts";
 import { LARGEST_BLOCK_BYTES } from "../codec/format.ts";
+import type { Reach } from "../codec/reach.ts";
 import { copyBytes, Region } from "../codec/region.ts";
 import { Call, targetOf } from "./callable.ts";
 import { type Callback, CallbackList } from "./callback.ts";
@@ -114,11 +115,11 @@ export class Payload implements CallbackKeeper {
    * Takes the copy of the arguments. The packet lasts only until other code runs, so the caller
    * passes it at once to `keep` or `moveTo`.
    */
-  capture(envelope: Envelope, transfer?: readonly object[], portable?: boolean): Packet {
+  capture(envelope: Envelope, transfer?: readonly object[], reach?: Reach): Packet {
     const args = this.source as readonly unknown[];
     const packet = envelope === NO_ENVELOPE
-      ? encodeArguments(args, this.name, transfer, portable, this)
-      : this.encodeWith(envelope, args, transfer, portable);
+      ? encodeArguments(args, this.name, transfer, reach, this)
+      : this.encodeWith(envelope, args, transfer, reach);
     this.source = undefined;
     this.size = packet.size;
     this.attachments = packet.attachments;
@@ -129,16 +130,16 @@ export class Payload implements CallbackKeeper {
     { context, timeout }: Envelope,
     args: readonly unknown[],
     transfer: readonly object[] | undefined,
-    portable: boolean | undefined,
+    reach: Reach | undefined,
   ): Packet {
     try {
       const all = [...args, context, timeout];
-      const packet = encodeArguments(all, this.name, transfer, portable, this);
+      const packet = encodeArguments(all, this.name, transfer, reach, this);
       this.addFlag(HAS_ENVELOPE);
       return packet;
     } catch (error) {
       // If the context is at fault, this throws an error that names it and not an argument.
-      encode(context, "the context", this.name, undefined, portable);
+      encode(context, "the context", this.name, undefined, reach);
       throw error;
     }
   }

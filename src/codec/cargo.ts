@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { isArrayBuffer, isSharedArrayBuffer } from "node:util/types";
 import threads from "node:worker_threads";
 import * as format from "./format.ts";
+import type { Reach } from "./reach.ts";
 import { describe, Refusal, tagOf, uncopyable, unportable } from "./refusal.ts";
 import type { Attachments, Writer } from "./writer.ts";
 
@@ -36,7 +37,9 @@ const typedArrayName = Object.getOwnPropertyDescriptor(
  */
 export class Cargo {
   readonly #writer: Writer;
-  readonly #portable: boolean;
+  readonly #reach: Reach;
+  /** Then nothing can be attached. */
+  readonly #leavesProcess: boolean;
   readonly #postedBytes: number;
   readonly #uses: Use[] = [];
   /** What the user asked to move. */
@@ -50,13 +53,14 @@ export class Cargo {
   /** Bytes take a port from `postedBytes` on. */
   constructor(
     writer: Writer,
-    portable: boolean,
+    reach: Reach,
     postedBytes: number,
     transfer?: readonly object[],
   ) {
     this.#postedBytes = postedBytes;
     this.#writer = writer;
-    this.#portable = portable;
+    this.#reach = reach;
+    this.#leavesProcess = reach !== "thread";
     if (transfer !== undefined) { for (const object of transfer) this.#list(object); }
   }
 
@@ -66,7 +70,7 @@ export class Cargo {
 
   /** Writes `value` as an attachment. `original` is what it stands for, if it is a copy. */
   writeAttached(value: unknown, original: unknown = value): void {
-    if (this.#portable) throw unportable(describe(original as object));
+    if (this.#leavesProcess) throw unportable(describe(original as object));
     this.#writer.head(format.ATTACHED, this.#attach(value, original));
   }
 
@@ -88,7 +92,9 @@ export class Cargo {
     const writer = this.#writer;
     const buffer = view.buffer;
     const isShared = !(buffer instanceof ArrayBuffer) && isSharedArrayBuffer(buffer);
-    if (isShared && this.#portable) throw unportable(`${describe(view)} of a SharedArrayBuffer`);
+    if (isShared && this.#leavesProcess) {
+      throw unportable(`${describe(view)} of a SharedArrayBuffer`);
+    }
     const byteLength = byteLengthOf(view);
     const start = view.byteOffset;
     const tracks = tracksLength(view);
@@ -132,7 +138,7 @@ export class Cargo {
     if (typeof object !== "object" || object === null) {
       throw untransferable(object === null ? "null" : `a value of type ${typeof object}`);
     }
-    if (this.#portable) {
+    if (this.#reach === "portable") {
       throw new Refusal(
         `${
           describe(object)
@@ -147,6 +153,7 @@ export class Cargo {
     }
     if (isSharedArrayBuffer(object)) return;
     if (isArrayBuffer(object)) checkAttached(object);
+    else if (this.#leavesProcess) throw unportable(describe(object));
     (this.#listed ??= new Set()).add(object);
   }
 
@@ -177,11 +184,14 @@ export class Cargo {
       isWhole ||= use.isWhole;
     }
     const limit = buffer.resizable ? buffer.maxByteLength : format.FIXED_LENGTH;
+    if (this.#leavesProcess && limit > format.MAX_MESSAGE_BYTES) {
+      throw unportable(`a buffer that can grow to ${limit} bytes`);
+    }
     if (this.isListed(buffer) && (isWhole || !mayBePooled(uses))) {
       // A small buffer is copied, which needs no message, and is then detached all the same.
       const isSmall = Math.max(buffer.byteLength, limit) <= format.COPIED_TRANSFER_BYTES &&
         this.#writer.fits(buffer.byteLength);
-      const place = isSmall
+      const place = isSmall || this.#leavesProcess
         ? this.#block(new Uint8Array(buffer), limit, true)
         : ~this.#attach(buffer, buffer);
       return this.#point(uses, place, 0);
@@ -216,10 +226,9 @@ export class Cargo {
   #store(bytes: Uint8Array, limit: number): number {
     const writer = this.#writer;
     const isHuge = limit > format.MAX_MESSAGE_BYTES;
-    if (this.#portable && isHuge) throw unportable(`a buffer that can grow to ${limit} bytes`);
     const isSmall = bytes.length < Math.min(this.#postedBytes, format.ATTACH_BYTES) &&
       (bytes.length < format.MAY_ATTACH_LENGTH || writer.fits(bytes.length));
-    if (this.#portable || (isSmall && !isHuge)) return this.#block(bytes, limit, false);
+    if (this.#leavesProcess || (isSmall && !isHuge)) return this.#block(bytes, limit, false);
     const copy = copyOf(bytes, limit).buffer;
     (this.#copies ??= []).push(copy);
     return ~this.#attach(copy, undefined);

@@ -21,6 +21,7 @@ import {
   serializeIfFlat,
   unbox,
 } from "./objects.ts";
+import type { Reach } from "./reach.ts";
 import { propertyStep, Refusal, textOf, uncopyable } from "./refusal.ts";
 import { checkHasItsName, type RegisteredClass, registry } from "./registered_classes.ts";
 import { MAX_SHAPE_KEYS, WrittenShape } from "./shapes.ts";
@@ -59,6 +60,7 @@ class Encoder {
   #joiner: TextJoiner | undefined = undefined;
   /** How many strings are still to be written one by one, before joining starts. */
   #loneStrings = 0;
+  #reach: Reach = "thread";
   #portable = false;
   #posted = tuning.postedResult;
   #cargo: Cargo | undefined = undefined;
@@ -80,11 +82,12 @@ class Encoder {
     value: unknown,
     isArguments: boolean,
     transfer: readonly object[] | undefined,
-    portable: boolean,
+    reach: Reach,
     keeper: CallbackKeeper | undefined,
   ): Packet {
-    this.#portable = portable;
-    this.#keeper = portable ? undefined : keeper;
+    this.#reach = reach;
+    this.#portable = reach === "portable";
+    this.#keeper = this.#portable ? undefined : keeper;
     this.#message = ++lastMessage;
     this.#posted = isArguments ? tuning.postedArgument : tuning.postedResult;
     this.#loneStrings = FEW_STRINGS;
@@ -111,7 +114,7 @@ class Encoder {
   }
 
   #load(transfer?: readonly object[]): Cargo {
-    return this.#cargo ??= new Cargo(this.writer, this.#portable, this.#posted.bytes, transfer);
+    return this.#cargo ??= new Cargo(this.writer, this.#reach, this.#posted.bytes, transfer);
   }
 
   #arguments(args: readonly unknown[]): void {
@@ -166,7 +169,7 @@ class Encoder {
     }
     const isAttached = length >= this.#posted.characters ||
       length >= format.MAY_ATTACH_LENGTH && !this.writer.fits(length * 2);
-    if (!isAttached || this.#portable) this.writer.string(value);
+    if (!isAttached || this.#reach !== "thread") this.writer.string(value);
     else this.#load().writeAttached(value);
   }
 
@@ -372,7 +375,7 @@ class Encoder {
         return true;
       }
       if (prototype !== null) refuseUnfinished(object);
-      const clone = cloneIfForeign(object, prototype, this.#portable);
+      const clone = cloneIfForeign(object, prototype, this.#reach !== "thread");
       if (clone === undefined) {
         // An error's field is dropped whole if any part is refused, which would lose more.
         if (prototype !== null && this.#openFields === 0) refuseIfEmptied(object);
@@ -516,13 +519,13 @@ function run(
   what: string,
   name: string,
   transfer: readonly object[] | undefined,
-  portable: boolean,
+  reach: Reach = "thread",
   keeper?: CallbackKeeper,
 ): Packet {
   const encoder = idle ?? new Encoder();
   idle = undefined;
   try {
-    return encoder.encode(value, isArguments, transfer, portable, keeper);
+    return encoder.encode(value, isArguments, transfer, reach, keeper);
   } catch (thrown) {
     throw thrown instanceof Refusal ? thrown.toError(what, name) : thrown;
   } finally {
@@ -533,8 +536,7 @@ function run(
 
 /**
  * Encodes `value` as it is now. `what` (such as "the result") and `name` (the task's, or "") are
- * used only in errors. The objects in `transfer` are moved, unless the value is refused. With
- * `portable` the packet has no attachments.
+ * used only in errors. The objects in `transfer` are moved, unless the value is refused.
  *
  * @throws {TypeError} If some part of the value cannot be copied.
  * @throws {RangeError} If it is too large or too deep.
@@ -544,7 +546,7 @@ export function encode(
   what: string,
   name: string,
   transfer?: readonly object[],
-  portable?: boolean,
+  reach?: Reach,
 ): Packet {
   if (transfer === undefined) {
     if (typeof value === "number" && isSmallInteger(value)) {
@@ -552,7 +554,7 @@ export function encode(
     }
     if (value === undefined) return tiny.pair(format.UNDEFINED, format.PADDING);
   }
-  return run(value, false, what, name, transfer, portable === true);
+  return run(value, false, what, name, transfer, reach);
 }
 
 /**
@@ -563,7 +565,7 @@ export function encodeArguments(
   args: readonly unknown[],
   name: string,
   transfer?: readonly object[],
-  portable?: boolean,
+  reach?: Reach,
   keeper?: CallbackKeeper,
 ): Packet {
   if (transfer === undefined) {
@@ -573,20 +575,20 @@ export function encodeArguments(
       return tiny.pair(format.ONE_ARGUMENT, first << 1 | 1);
     }
   }
-  return run(args, true, "the arguments", name, transfer, portable === true, keeper);
+  return run(args, true, "the arguments", name, transfer, reach, keeper);
 }
 
 /** Encodes what a task threw. If that cannot be copied, it encodes an Error that says so. */
-export function encodeThrown(error: unknown, portable?: boolean): Packet {
+export function encodeThrown(error: unknown, reach?: Reach): Packet {
   const what = "the value that the task threw";
   try {
-    return encode(error, what, "", undefined, portable);
+    return encode(error, what, "", undefined, reach);
   } catch (failure) {
     const reason = textOf(failure, "message").slice(0, MAX_QUOTED_LENGTH);
     const prefix = `Cannot copy ${what}`;
     const problem = reason.startsWith(prefix) ? reason : `${prefix}: reading it threw "${reason}"`;
     const said = textOf(error, "message").slice(0, MAX_QUOTED_LENGTH);
     const substitute = new Error(said === "" ? problem : `${problem} (its message was "${said}")`);
-    return encode(substitute, what, "", undefined, portable);
+    return encode(substitute, what, "", undefined, reach);
   }
 }

@@ -52,19 +52,19 @@ export function refuseUnfinished(object: object): void {
 export function cloneIfForeign(
   object: object,
   prototype: object | null,
-  portable: boolean,
+  leavesProcess: boolean,
 ): object | undefined {
   if (!mayBeForeign(object, prototype)) return undefined;
   let clone: object;
   try {
     clone = structuredClone(object);
   } catch {
-    throw refuseForeign(object, portable);
+    throw refuseForeign(object, leavesProcess);
   }
   if (Object.getPrototypeOf(clone) !== Object.prototype) return clone;
   // A runtime may make an empty object of a port or stream. A hollow one has no keys of any kind.
   if (isMovable(object) && Reflect.ownKeys(object).length > 0) {
-    throw refuseForeign(object, portable);
+    throw refuseForeign(object, leavesProcess);
   }
   return undefined;
 }
@@ -95,10 +95,10 @@ function isMovable(object: object): boolean {
   return /^MessagePort$|^(Readable|Writable|Transform)Stream$/.test(tagOf(object));
 }
 
-function refuseForeign(object: object, portable: boolean): Refusal {
+function refuseForeign(object: object, leavesProcess: boolean): Refusal {
   const kind = describe(object);
   if (!isMovable(object)) return uncopyable(kind);
-  if (portable) return unportable(kind);
+  if (leavesProcess) return unportable(kind);
   return new Refusal(`it is ${kind}, which can only be moved; list it in transfer`);
 }
 

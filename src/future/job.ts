@@ -13,6 +13,7 @@ import { Call } from "../call/callable.ts";
 import { Payload } from "../call/payload.ts";
 import { NO_ENVELOPE, REPEATS, REPORTS_PROGRESS, STREAMS, TIMED } from "../call/task_flags.ts";
 import type { Packet } from "../codec/encode.ts";
+import type { Reach } from "../codec/reach.ts";
 import { logFailure, reportTo, watchUnreadFailure } from "./failure_reports.ts";
 import {
   DEFAULT_OPTIONS,
@@ -200,16 +201,16 @@ export class Job extends Payload {
   }
 
   /** Copies the arguments, unless that is done. See `Payload.capture`. */
-  captureWith(context: unknown, portable?: boolean): Packet | undefined {
+  captureWith(context: unknown, reach?: Reach): Packet | undefined {
     if (this.isCaptured) return undefined;
     const { timeout, transfer } = this.#options;
     const isPlain = context === undefined && timeout === Infinity;
-    return this.capture(isPlain ? NO_ENVELOPE : { context, timeout }, transfer, portable);
+    return this.capture(isPlain ? NO_ENVELOPE : { context, timeout }, transfer, reach);
   }
 
   /** Copies the arguments and keeps them, unless that is done. */
-  prepare(context?: unknown, portable?: boolean): void {
-    const packet = this.captureWith(context, portable);
+  prepare(context?: unknown, reach?: Reach): void {
+    const packet = this.captureWith(context, reach);
     if (packet !== undefined) this.keep(packet);
   }
 

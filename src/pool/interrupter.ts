@@ -23,7 +23,7 @@ export class Interrupter {
   interrupt(job: Job): void {
     if (this.#timers.has(job)) return;
     const { side, effects, settings: { clock, thread } } = this.#parts;
-    side.slotOf(job)?.interrupt();
+    side.interrupt(job);
     this.#onInterrupt(job);
     const enforce = (): void => effects.transition(() => this.#enforce(job));
     this.#timers.set(job, clock.setTimer(enforce, thread.interruptGrace, true));
@@ -31,7 +31,7 @@ export class Interrupter {
 
   /** A job has gone into a slot, which must show an interrupt that came earlier. */
   offered(job: Job): void {
-    if (this.#timers.size > 0 && this.#timers.has(job)) this.#parts.side.slotOf(job)!.interrupt();
+    if (this.#timers.size > 0 && this.#timers.has(job)) this.#parts.side.interrupt(job);
   }
 
   /** A job has left its thread. Returns whether it had been interrupted. */

@@ -276,7 +276,7 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
   }
 
   #passCredit(job: Job, reader: StreamReader): void {
-    reader.onCredit(() => this.side.slotOf(job)?.grant(reader.credit));
+    reader.onCredit(() => this.side.grant(job, reader.credit));
   }
 
   failed(job: Job, error: unknown): void {

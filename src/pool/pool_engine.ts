@@ -41,7 +41,7 @@ export class PoolEngine implements Engine {
   }
 
   prepare(job: Job): void {
-    if (!job.isCaptured) job.prepare(this.#settings.context?.());
+    if (!job.isCaptured) job.prepare(this.#settings.context?.(), this.#settings.reach);
   }
 
   submit(job: Job): void {
@@ -157,7 +157,10 @@ export class PoolEngine implements Engine {
   /** Copies the arguments. False if the pool has no room for the job. */
   #admit(job: Job): boolean {
     const { core } = this;
-    const packet = job.isCaptured ? undefined : job.captureWith(this.#settings.context?.());
+    const settings = this.#settings;
+    const packet = job.isCaptured
+      ? undefined
+      : job.captureWith(settings.context?.(), settings.reach);
     return core.admission.admitQuickly(job, packet) || this.#admitSlowly(job);
   }
 

@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os";
-import { type Clock, systemClock } from "../base/clock.ts";
+import { type Clock, inputFirst, systemClock } from "../base/clock.ts";
 import { POOL_OPTIONS, RECONFIGURE_OPTIONS } from "../base/option_names.ts";
 import {
   checkCount,
@@ -11,6 +11,7 @@ import {
 import { targetOf, type Task, toCall } from "../call/callable.ts";
 import type { Payload } from "../call/payload.ts";
 import { encodeArguments } from "../codec/encode.ts";
+import type { Reach } from "../codec/reach.ts";
 import { logFailure } from "../future/failure_reports.ts";
 import type { BlockingQueue } from "../queue/blocking_queue.ts";
 import { BuiltInQueue, insideOf } from "../queue/built_in_queue.ts";
@@ -55,6 +56,7 @@ export class PoolSettings {
   readonly workQueue: BlockingQueue;
   readonly threadsFirst: boolean;
   readonly threadFactory: ThreadFactory;
+  readonly reach: Reach;
   readonly onUncaught: UncaughtExceptionHandler;
   readonly timing: boolean;
   readonly context: (() => unknown) | undefined;
@@ -101,7 +103,10 @@ export class PoolSettings {
     const inside = queue instanceof BuiltInQueue && !(queue instanceof SynchronousQueue) &&
       insideOf(queue);
     this.#resizable = inside instanceof BoundedQueue && !inside.delays ? inside : undefined;
-    this.clock = clock;
+    const { startsProcesses } = threadFactory;
+    const reach = this.reach = startsProcesses ? "process" : "thread";
+    // News of a process comes only through the event loop, so spinning or blocking for it is in vain.
+    this.clock = startsProcesses ? inputFirst(clock) : clock;
     this.threadsFirst = growth === "threads-first";
     this.threadFactory = threadFactory;
     this.onUncaught = options.uncaughtExceptionHandler ?? logFailure;
@@ -112,9 +117,11 @@ export class PoolSettings {
       quota: checkCount(options.maxTasksPerThread ?? Infinity, "maxTasksPerThread", 1),
       memoryLimit: checkCount(options.maxThreadMemory ?? Infinity, "maxThreadMemory", LEAST_MEMORY),
       interruptGrace: checkDuration(options.interruptGrace ?? 1000, "interruptGrace"),
-      processors,
-      setup: options.threadSetup === undefined ? [] : [pack(options.threadSetup)],
-      teardown: options.threadTeardown === undefined ? undefined : pack(options.threadTeardown),
+      processors: startsProcesses ? 1 : processors,
+      setup: options.threadSetup === undefined ? [] : [pack(options.threadSetup, reach)],
+      teardown: options.threadTeardown === undefined
+        ? undefined
+        : pack(options.threadTeardown, reach),
     };
     const { maximumPoolSize } = options;
     if (maximumPoolSize !== undefined) checkCount(maximumPoolSize, "maximumPoolSize", 1);
@@ -198,9 +205,9 @@ function checkCore(size: unknown): number {
   return checkCount(size, "corePoolSize", 0, Number.MAX_SAFE_INTEGER);
 }
 
-function pack(task: Task): PackedCall {
+function pack(task: Task, reach: Reach): PackedCall {
   const call = toCall(task);
-  const packet = encodeArguments(call.args, call.name);
+  const packet = encodeArguments(call.args, call.name, undefined, reach);
   const attached = packet.attachments?.values;
   return { definition: targetOf(call).definition, flags: 0, attached, bytes: bufferOf(packet) };
 }

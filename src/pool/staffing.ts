@@ -139,7 +139,8 @@ function lostArgumentsError(job: Job): Error {
 }
 
 /** The error for a job that a thread's death has ended. */
-export function lostThreadError(job: Job, { message, exitCode, cause }: ThreadDeathError): Error {
-  const how = cause === undefined ? { exitCode } : { exitCode, cause };
+export function lostThreadError(job: Job, death: ThreadDeathError): Error {
+  const { message, exitCode, signal, cause } = death;
+  const how = cause === undefined ? { exitCode, signal } : { exitCode, signal, cause };
   return new ThreadDeathError(`Task "${job.name}" lost its thread. ${message}`, how);
 }

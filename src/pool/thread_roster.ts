@@ -389,7 +389,8 @@ function placesOf(threads: PoolThread[]): number {
   return threads.reduce((sum, thread) => sum + thread.places, 0);
 }
 
-function howItEnded({ exitCode, cause }: ThreadExit): string {
+function howItEnded({ exitCode, signal, cause }: ThreadExit): string {
   if (cause !== undefined) return messageOf(cause);
+  if (signal !== undefined) return `it was ended by ${signal}`;
   return exitCode === undefined ? "it exited" : `it exited with code ${exitCode}`;
 }

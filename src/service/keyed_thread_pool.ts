@@ -275,6 +275,7 @@ function numbering(factory: ThreadFactory, pool: string): ThreadFactory {
   if (typeof factory?.newThread !== "function") return factory;
   let index = 0;
   return {
+    startsProcesses: factory.startsProcesses,
     newThread: (request) =>
       factory.newThread({ ...request, index: ++index, name: `${pool}-thread-${index}` }),
   };

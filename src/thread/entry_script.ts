@@ -17,13 +17,18 @@ export function isScript(entry: string | undefined): boolean {
   return entry?.startsWith("/*") === true;
 }
 
+/** The code that runs the script of a thread's `workerData`. */
+export function runScriptOfWorkerData(): string {
+  return runScript(`builtin("node:worker_threads").workerData[${JSON.stringify(START_KEY)}]`);
+}
+
 /**
- * The code that runs the script of a thread's `workerData`. It is compiled as a file beside the
+ * The code that runs the `script` of the expression `start`. It is compiled as a file beside the
  * program, since from a data: URL a task that is sent as source could import no package.
  */
-export function runScriptOfWorkerData(): string {
+export function runScript(start: string): string {
   return `const builtin = (name) => process.getBuiltinModule(name);
-    const start = builtin("node:worker_threads").workerData[${JSON.stringify(START_KEY)}];
+    const start = ${start};
     const script = new (builtin("node:module"))();
     script._compile("module.exports = " + ${SCRIPT}, ${JSON.stringify(besideProgram(SCRIPT_NAME))});
     ${callLater("script.exports", "builtin")}`;

@@ -7,10 +7,12 @@ interface Builtins {
   "node:fs": typeof import("node:fs");
   "node:module": typeof import("node:module");
   "node:process": typeof import("node:process");
+  "node:sea": typeof import("node:sea");
   "node:tty": typeof import("node:tty");
   "node:url": typeof import("node:url");
   "node:v8": typeof import("node:v8");
   "node:vm": typeof import("node:vm");
+  "node:worker_threads": typeof import("node:worker_threads");
 }
 
 /** Loads a module when first needed. On Deno, importing one adds 7 to 14 ms to a thread's start. */

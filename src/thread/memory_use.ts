@@ -5,8 +5,12 @@ import { RUNTIME } from "./runtime.ts";
 /** Bun's quickest collection takes 0.25 ms, so it is made at most this often. */
 const BUN_COUNT_MS = 4;
 
-/** Makes a test of whether this thread's heap and buffers, garbage included, are over that many bytes. */
-export function memoryTest(limit: number): () => boolean {
+/**
+ * Makes a test of whether this thread's heap and buffers, garbage included, are over that many bytes.
+ * With no limit there is none.
+ */
+export function memoryTest(limit: number): (() => boolean) | undefined {
+  if (limit === Infinity) return undefined;
   return RUNTIME === "Bun" ? bunMemoryTest(limit) : v8MemoryTest(limit);
 }
 

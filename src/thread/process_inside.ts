@@ -15,8 +15,7 @@ export function processControls(lifeline: MessagePort): Controls {
   const exit = process.exit.bind(process);
   if (RUNTIME === "Node") writeDirectly();
   else refuseProcessChanges(process);
-  unrefTimers("setInterval", () => true);
-  unrefTimers("setTimeout", (ms) => ms > RETRY_MS);
+  unrefLongTimers();
   return {
     exit: () => exit(0),
     exitWhenQuiet(ms) {
@@ -31,18 +30,30 @@ export function processControls(lifeline: MessagePort): Controls {
         return (globalThis as unknown as EventTarget)
           .addEventListener("error", (event) => listener(Reflect.get(event, "error")));
       }
-      // A rejection comes here too, unless a listener or --unhandled-rejections has dealt with it.
-      process.on("uncaughtExceptionMonitor", (error) => {
-        const isHandled = process.listenerCount("uncaughtException") > 0 ||
-          process.hasUncaughtExceptionCaptureCallback();
-        if (!isHandled) listener(error);
-      });
+      onUnhandled(process, listener);
     },
   };
 }
 
-// Neither runtime can list a thread's timers, so those that must not delay its end are unref'd as
-// they are made. They still fire, since the lifeline keeps the event loop going.
+/** Calls `listener` for an uncaught error that no other listener takes. */
+export function onUnhandled(process: NodeJS.Process, listener: (error: unknown) => void): void {
+  // A rejection comes here too, unless a listener or --unhandled-rejections has dealt with it.
+  process.on("uncaughtExceptionMonitor", (error) => {
+    const isHandled = process.listenerCount("uncaughtException") > 0 ||
+      process.hasUncaughtExceptionCaptureCallback();
+    if (!isHandled) listener(error);
+  });
+}
+
+/**
+ * No runtime can list a thread's timers, so those that must not delay its end are unref'd as they are
+ * made. They still fire, since the pool's port or pipe keeps the event loop going.
+ */
+export function unrefLongTimers(): void {
+  unrefTimers("setInterval", () => true);
+  unrefTimers("setTimeout", (ms) => ms > RETRY_MS);
+}
+
 function unrefTimers(name: "setInterval" | "setTimeout", test: (ms: number) => boolean): void {
   const make = new Proxy(globalThis[name], {
     apply(original, self, args) {

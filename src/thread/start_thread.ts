@@ -1,13 +1,12 @@
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { watchEmbedded } from "../base/embedded_modules.ts";
-import { wrongType } from "../base/validate.ts";
 import type { Backend } from "./backend.ts";
 import { NEEDS_WAKING, wakeOnNotify } from "./deno_wake.ts";
 import { isScript, SCRIPT_NAME } from "./entry_script.ts";
 import { descend } from "./nesting.ts";
 import { closeChannel, portChannel } from "./port_channel.ts";
 import type { Thread, ThreadRequest } from "./thread.ts";
-import type { ThreadSettings } from "./thread_options.ts";
+import { threadName, type ThreadSettings } from "./thread_options.ts";
 import { CONNECTED, type Signal, START_KEY, type StartData, WAKE_POOL } from "./thread_start.ts";
 import { tuneToRuntime } from "./tune.ts";
 
@@ -105,12 +104,6 @@ export function startThread(
     closePorts();
     throw error;
   }
-}
-
-function threadName(settings: ThreadSettings, { name, index, core }: ThreadRequest): string {
-  const chosen: unknown = settings.name ? settings.name({ index, core }) : name;
-  if (typeof chosen === "string") return chosen;
-  throw wrongType("a thread's name", chosen, "a string");
 }
 
 // A bundler gives the source's entry the URL of a file that holds other code too, or no URL at all.

@@ -1,7 +1,9 @@
-/** How a thread ended. A runtime may be unable to tell either field. */
+/** How a thread ended. A runtime may be unable to tell any of it. */
 export interface ThreadExit {
   /** The code that the thread passed to `process.exit`, or the runtime's own. */
   readonly exitCode?: number;
+  /** The signal that ended a child process. */
+  readonly signal?: string;
   /** The error that ended the thread, such as running out of memory or a missing entry module. */
   readonly cause?: unknown;
 }
@@ -29,6 +31,11 @@ export interface Thread extends Channel {
   readonly stopTime: number;
   /** Ends the thread by force, as far as the runtime can. */
   terminate(): void;
+  /**
+   * Only for a thread that is served from the pool's own, and then called in place of
+   * `Atomics.notify`: there is news for it, or for the task in that slot.
+   */
+  readonly notify?: (slot?: number) => void;
 }
 
 /** What a pool asks of a {@linkcode ThreadFactory}. */
@@ -59,6 +66,8 @@ export interface ThreadRequest {
 export interface ThreadFactory {
   /** Starts a thread, or throws if it cannot. */
   newThread(request: ThreadRequest): Thread;
+  /** Whether its threads are other processes, so that `submit` must refuse what cannot reach one. */
+  readonly startsProcesses?: boolean;
 }
 
 /** A thread as the code inside it sees it. It lives until it is told to exit. */

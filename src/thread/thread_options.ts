@@ -3,6 +3,7 @@ import { checkOptional, checkOptionNames, wrongType } from "../base/validate.ts"
 import type { Backend } from "./backend.ts";
 import { modulesLoading } from "./nesting.ts";
 import { checkVersion, RUNTIME } from "./runtime.ts";
+import type { ThreadRequest } from "./thread.ts";
 
 /** The options that every built-in thread factory takes. */
 export interface ThreadFactoryOptions {
@@ -76,4 +77,14 @@ export function readRuntimeOptions(
   }
   checkVersion();
   return readThreadOptions(owner, options, backend.optionNames);
+}
+
+/** The name that a factory with these options gives to a new thread. */
+export function threadName(
+  options: Pick<ThreadFactoryOptions, "name">,
+  { name, index, core }: ThreadRequest,
+): string {
+  const chosen: unknown = options.name ? options.name({ index, core }) : name;
+  if (typeof chosen === "string") return chosen;
+  throw wrongType("a thread's name", chosen, "a string");
 }

@@ -1,5 +1,5 @@
 import type { OnReply } from "../call/callback_stubs.ts";
-import { ASKS, FLAG_BITS, PERMIT } from "./layout.ts";
+import { ASKS, CREDIT, FLAG_BITS, PERMIT } from "./layout.ts";
 import type { Delivery } from "./messages.ts";
 import type { Slot } from "./slot.ts";
 
@@ -32,6 +32,11 @@ export class Claim {
     this.functionId = call >>> FLAG_BITS;
     this.flags = call & (1 << FLAG_BITS) - 1;
     this.isPreparing = isPreparing;
+  }
+
+  /** How far its stream may run. */
+  get credit(): number {
+    return Atomics.load(this.slot.words, this.slot.base + CREDIT);
   }
 
   /** If the slot has been filled again this may be wrong, but then the task cannot be started. */

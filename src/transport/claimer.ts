@@ -212,6 +212,11 @@ export class Claimer {
     return true;
   }
 
+  /** Lets the pool take back a task that turned out never to be called. The thread has stopped. */
+  giveBack({ slot: { words, base } }: Claim): void {
+    advance(words, base, ownedState(this.#id, RUNNING), ownedState(this.#id, PREPARING));
+  }
+
   /** The thread is done with a claim. */
   release(claim: Claim): void {
     if (claim.questions !== undefined) this.#inbox.waiting.delete(claim.slot.number);

@@ -30,9 +30,12 @@ export const LEAVING = 5;
 /** One thread's word. `words` is its memory. */
 export class Parker {
   readonly #words: Int32Array;
+  readonly #notify: (() => void) | undefined;
 
-  constructor(words: Int32Array) {
+  /** See `Thread.notify`. */
+  constructor(words: Int32Array, notify?: () => void) {
     this.#words = words;
+    this.#notify = notify;
   }
 
   load(): number {
@@ -63,7 +66,8 @@ export class Parker {
   /** The pool's step: wakes the thread if it is in that state. */
   wakeFrom(state: number): void {
     if (Atomics.compareExchange(this.#words, PARKER, state, AWAKE) !== state) return;
-    Atomics.notify(this.#words, PARKER);
+    if (this.#notify === undefined) Atomics.notify(this.#words, PARKER);
+    else this.#notify();
   }
 
   /** The pool's step: wakes the thread from any sleep. One that changes its state looks again. */

@@ -18,7 +18,7 @@ import type { ThreadSettings, ThreadStart } from "./messages.ts";
 import { OfferBoard } from "./offer_board.ts";
 import type { PoolSlot } from "./pool_slot.ts";
 import { Ring } from "./ring.ts";
-import { idOf, phaseOf, PREPARING, READY, readyState } from "./slot.ts";
+import { idOf, phaseOf, PREPARING, READY, readyState, RUNNING } from "./slot.ts";
 import { ThreadLink } from "./thread_link.ts";
 import { Waker } from "./waker.ts";
 
@@ -128,6 +128,26 @@ export class PoolSide<Task extends Payload> {
 
   linkOf({ thread }: PoolSlot<Task>): ThreadLink<Task> | undefined {
     return thread === undefined ? undefined : this.links[thread];
+  }
+
+  /** Interrupts a task, if it is in a slot. */
+  interrupt(task: Task): void {
+    const slot = this.slotOf(task);
+    slot?.interrupt();
+    this.#notifyOwner(slot);
+  }
+
+  /** Lets a stream run on, if it is in a slot. */
+  grant(task: Task, credit: number): void {
+    const slot = this.slotOf(task);
+    slot?.grant(credit);
+    this.#notifyOwner(slot);
+  }
+
+  #notifyOwner(slot: PoolSlot<Task> | undefined): void {
+    if (slot === undefined) return;
+    const state = slot.load();
+    if (phaseOf(state) === RUNNING) this.links[idOf(state)]!.thread.notify?.(slot.number);
   }
 
   /** Charges each thread with the tasks that it has claimed from the ring. */

@@ -207,6 +207,7 @@ export class Sender<Task extends Sendable> {
     const definition = isInTable ? undefined : task.target.definition;
     const value: Delivery = { definition, bytes, attached: task.attachments?.values };
     slot.answeredIn = link.post({ slot: slot.number, ticket, number, value }, transfer);
-    if (moves) task.drop();
+    // A thread that is served from this one takes nothing away, so another can still have the task.
+    if (moves && link.thread.notify === undefined) task.drop();
   }
 }

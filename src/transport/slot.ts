@@ -4,6 +4,7 @@
 //   FREE --pool offers--> READY(ticket) --thread claims--> RUNNING(owner) --finishes--> DONE(owner)
 //   READY --thread claims, but must load the function or ask first--> PREPARING(owner)
 //   PREPARING --thread starts--> RUNNING
+//   RUNNING --its child process is known to have ended first--> PREPARING
 //   READY | PREPARING --pool takes back--> FREE
 //   PREPARING | RUNNING --pool gives up on the thread--> ABANDONED(owner)
 //   READY | PREPARING | RUNNING --pool interrupts--> the same, with the INTERRUPTED bit

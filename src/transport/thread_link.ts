@@ -45,7 +45,7 @@ export class ThreadLink<Task = unknown> {
     this.thread = thread;
     this.name = thread.name;
     this.memory = memory;
-    this.parker = new Parker(memory.words);
+    this.parker = new Parker(memory.words, thread.notify);
     this.outbox = new OutboxReader(memory.words, outbox, thread);
     this.#replies = new ReplyWriter(memory);
   }

@@ -206,19 +206,20 @@ export class ThreadSide {
   }
 
   readArguments(claim: Claim, callbackAt?: CallbackAt): unknown[] {
+    return this.passArguments(claim, decode, callbackAt) as unknown[];
+  }
+
+  /** Passes a task's encoded arguments to `read`. It can be done once. */
+  passArguments(claim: Claim, read: typeof decode, callbackAt?: CallbackAt): unknown {
     const { slot, delivery } = claim;
     claim.delivery = undefined;
     const at = slot.words[slot.base + ARGUMENTS_AT];
     const size = slot.words[slot.base + ARGUMENT_BYTES];
     const attached = delivery?.attached;
-    if (at === IN_SLOT) {
-      return decode(slot.region, slot.body, size, attached, callbackAt) as unknown[];
-    }
-    if (at === IN_ANSWER) {
-      return decode(new Region(delivery!.bytes!), 0, size, attached, callbackAt) as unknown[];
-    }
+    if (at === IN_SLOT) return read(slot.region, slot.body, size, attached, callbackAt);
+    if (at === IN_ANSWER) return read(new Region(delivery!.bytes!), 0, size, attached, callbackAt);
     this.#arena.reach(at + size);
-    return decode(this.#arena, at, size, attached, callbackAt) as unknown[];
+    return read(this.#arena, at, size, attached, callbackAt);
   }
 
   /** Sends a record about a task. */
@@ -262,7 +263,7 @@ export class ThreadSide {
   awaitCredit(claim: Claim, sent: number): Promise<void> | undefined {
     const { slot } = claim;
     for (;;) {
-      const credit = Atomics.load(slot.words, slot.base + CREDIT);
+      const { credit } = claim;
       if ((credit - sent | 0) > 0 || slot.isInterrupted()) return undefined;
       const change = changeOf(slot.words, slot.base + CREDIT, credit);
       if (change !== undefined) return change.then(() => this.awaitCredit(claim, sent));
@@ -310,6 +311,13 @@ export class ThreadSide {
       });
       if (this.#parked !== undefined) return true;
     }
+    this.unpark();
+    return false;
+  }
+
+  /** As `park`, for a thread that the pool wakes through `Thread.notify`. */
+  awaitNotify(): boolean {
+    if (this.#announceSleep() !== AWAKE) return true;
     this.unpark();
     return false;
   }

@@ -7,10 +7,11 @@
  * @module
  */
 
+import { systemClock } from "../base/clock.ts";
 import { enterThread } from "../thread/thread_inside.ts";
-import { runThread } from "./run_thread.ts";
+import { ThreadLoop } from "./thread_loop.ts";
 
 /** The URL of this module, which a thread starts with unless its factory has a `workerUrl`. */
 export const ENTRY_URL: string = import.meta.url;
 
-enterThread(runThread);
+enterThread((inside) => new ThreadLoop(inside, systemClock).serve());

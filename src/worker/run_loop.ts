@@ -1,22 +1,14 @@
 import { AsyncResource } from "node:async_hooks";
 import type { Clock, Timer } from "../base/clock.ts";
-import { setIdle, type TaskFunction } from "../call/current_task.ts";
+import type { TaskFunction } from "../call/current_task.ts";
 import type { Definition } from "../call/target.ts";
-import { idleContext, type TaskContext } from "../call/task_context.ts";
-import { loadFunction } from "../call/task_loader.ts";
-import { memoryTest } from "../thread/memory_use.ts";
-import type { ThreadInside } from "../thread/thread.ts";
+import type { Channel } from "../thread/thread.ts";
 import type { Claim } from "../transport/claim.ts";
 import { NOT_IN_TABLE } from "../transport/function_table.ts";
 import { EXPIRES } from "../transport/layout.ts";
 import type { ThreadStart } from "../transport/messages.ts";
 import { ThreadSide } from "../transport/thread_side.ts";
-import { stealing } from "./fork_sharer.ts";
-import { Idler } from "./idler.ts";
-import { type TaskThread, ThreadRun } from "./thread_run.ts";
 
-/** How long the thread works before the timers and I/O that tasks left behind get a turn. */
-const SLICE_MS = 1;
 /** Reading the clock costs as much as a tiny task. */
 const TASKS_PER_READING = 16;
 /** How long a thread that has tasks leaves the next to an idle one, which may be kept by a timer. */
@@ -26,37 +18,31 @@ const HOPS = 4;
 
 const settled = Promise.resolve();
 
-interface Loaded {
+interface Loaded<Fn> {
   readonly id: number;
   readonly definition: Definition;
-  readonly fn: TaskFunction;
+  readonly fn: Fn;
 }
 
-/** How a run loop ends. */
-export interface LoopEnds {
-  /** The pool dismissed the idle thread. */
-  dismissed(): void;
-  /** The pool gave up on one of its tasks, or one had to be stopped. */
-  abandoned(): void;
+/** A task that has started. */
+export interface Run<Fn> {
+  call(fn: Fn): void;
+  /** Ends it with the error that its function's load gave. */
+  fail(error: unknown): void;
 }
 
-/** Claims and runs tasks until the thread is dismissed. */
-export class RunLoop implements TaskThread {
-  readonly name: string;
+/**
+ * Claims and starts tasks until the thread is dismissed. A subclass says where they run, and how it
+ * waits for more. `Fn` is a loaded function, or the number by which a child process knows one.
+ */
+export abstract class RunLoop<Fn extends TaskFunction | number> {
   readonly side: ThreadSide;
   readonly clock: Clock;
-  readonly idleContext: TaskContext;
-  readonly isShared: boolean;
-  readonly isOvergrown: (() => boolean) | undefined;
   /** An async context that is no task's. */
   readonly #scope = new AsyncResource("RunLoop");
-  readonly #inside: ThreadInside;
-  readonly #start: ThreadStart;
-  readonly #clockSkew: number;
-  readonly #ends: LoopEnds;
-  readonly #idler: Idler;
-  readonly #functions = new Map<number, Loaded>();
-  #lastLoaded: Loaded | undefined;
+  readonly #sliceMs: number;
+  readonly #functions = new Map<number, Loaded<Fn>>();
+  #lastLoaded: Loaded<Fn> | undefined;
   #sinceIdle = 0;
   #sliceBegan = 0;
   /** Whether the loop is on the stack or has a turn booked, and so needs no other call. */
@@ -71,28 +57,39 @@ export class RunLoop implements TaskThread {
   /** How many microtasks the loop is still to let pass. */
   #hops = 0;
 
-  constructor(inside: ThreadInside, clock: Clock, clockSkew: number, ends: LoopEnds) {
-    this.#start = inside.data as ThreadStart;
-    this.name = inside.name;
-    this.side = new ThreadSide(this.#start, inside, clock, (id) => this.#find(id) !== undefined);
-    this.idleContext = idleContext(inside.name);
-    this.isShared = this.#start.concurrency > 1;
-    const { memoryLimit } = this.#start;
-    this.isOvergrown = memoryLimit === Infinity ? undefined : memoryTest(memoryLimit);
-    this.#inside = inside;
+  /** After working for `sliceMs`, it gives the event loop a turn. */
+  constructor(
+    start: ThreadStart,
+    channel: Channel & { wakePool(): void },
+    clock: Clock,
+    sliceMs: number,
+  ) {
+    this.side = new ThreadSide(start, channel, clock, (id) => this.#find(id) !== undefined);
     this.clock = clock;
-    this.#clockSkew = clockSkew;
-    this.#ends = ends;
-    this.#idler = new Idler(this.side, clock, this.#start.processors);
-    setIdle(this.idleContext);
+    this.#sliceMs = sliceMs;
   }
+
+  /** The time on the pool's clock. */
+  abstract poolTime(): number;
+  protected abstract load(definition: Definition, claim: Claim): Fn | Promise<Fn>;
+  protected abstract newRun(claim: Claim, definition: Definition): Run<Fn>;
+  /** Whether it should wait again before it claims anything. */
+  protected abstract get standsBy(): boolean;
+  /** Waits a moment, after running that many `tasks`. False if it is time to park. */
+  protected abstract linger(now: number, tasks: number): boolean;
+  /** Sleeps until `wake` is called. False if there may be work now. */
+  protected abstract park(): boolean;
+  /** The pool dismissed the idle thread. */
+  protected abstract dismissed(): void;
+  /** The pool gave up on one of its tasks, or one had to be stopped. */
+  protected abstract abandoned(): void;
 
   /** Starts the loop, or goes on with it after a turn of the event loop. */
   readonly resume = (): void => {
     const now = this.clock.now();
     // A turn that was booked from an I/O event comes before any timer, so async tasks get another.
     const owesTurn = !this.#followsTurn && this.side.claimer.active > 0 &&
-      now - this.#sliceBegan > SLICE_MS;
+      now - this.#sliceBegan > this.#sliceMs;
     this.#followsTurn = true;
     this.#sliceBegan = now;
     if (owesTurn) return this.#giveTurn();
@@ -105,19 +102,7 @@ export class RunLoop implements TaskThread {
     this.#isStopped = true;
   }
 
-  poolTime(): number {
-    return this.clock.now() + this.#clockSkew;
-  }
-
-  runTimed(body: () => void, timeout: number): boolean {
-    const limit = timeout + this.#start.interruptGrace;
-    if (this.#inside.runWithin !== undefined && limit < Infinity) {
-      return this.#inside.runWithin(body, limit);
-    }
-    body();
-    return true;
-  }
-
+  /** A task has asked something or been answered. The loop looks for more once it has moved on. */
   lookSoon(): void {
     if (this.#hops === 0) settled.then(this.#hop);
     this.#hops = HOPS;
@@ -128,17 +113,17 @@ export class RunLoop implements TaskThread {
     else this.#scope.runInAsyncScope(this.#work, this);
   };
 
+  /** A task has left the thread. If it was not `delivered`, the thread must end. */
   taskEnded(delivered: boolean): void {
     if (delivered) return this.#work();
     this.stop();
-    this.#ends.abandoned();
+    this.abandoned();
   }
 
-  readonly #onWake = (): void => {
-    const now = this.#sliceBegan = this.clock.now();
-    this.#idler.woke(now);
+  protected wake(now: number): void {
+    this.#sliceBegan = now;
     this.#work();
-  };
+  }
 
   // Tasks are called from here directly, since each frame under one is a line for its errors to format.
   #work(): void {
@@ -155,10 +140,10 @@ export class RunLoop implements TaskThread {
       const isReadingDue = this.#sinceIdle % TASKS_PER_READING === TASKS_PER_READING - 1;
       if (isReadingDue) this.#sinceIdle++;
       // An async task that waits on this thread must not wait for a whole batch of long tasks.
-      if ((isReadingDue || active > 0) && this.clock.now() - this.#sliceBegan > SLICE_MS) {
+      if ((isReadingDue || active > 0) && this.clock.now() - this.#sliceBegan > this.#sliceMs) {
         return this.#giveTurn();
       }
-      const claim = this.#idler.standsBy ? undefined : side.claim(active > 0);
+      const claim = this.standsBy ? undefined : side.claim(active > 0);
       if (claim !== undefined) {
         this.#sinceIdle++;
         const loaded = this.#lastLoaded!;
@@ -170,10 +155,10 @@ export class RunLoop implements TaskThread {
       } else if (inbox.answerNext() || this.#hops > 0) continue;
       else if (claimer.isDismissed) {
         this.stop();
-        this.#ends.dismissed();
+        this.dismissed();
       } else {
         const now = this.clock.now();
-        if (now - this.#sliceBegan > SLICE_MS) return this.#giveTurn();
+        if (now - this.#sliceBegan > this.#sliceMs) return this.#giveTurn();
         if (this.#waits(now)) break;
       }
     }
@@ -187,18 +172,10 @@ export class RunLoop implements TaskThread {
 
   /** There is nothing to claim. True if the loop will be called again, and false to look again now. */
   #waits(now: number): boolean {
-    const { claimer, inbox } = this.side;
-    if (claimer.hasDeferred) return this.#defers(now);
+    if (this.side.claimer.hasDeferred) return this.#defers(now);
     const tasks = this.#sinceIdle;
     this.#sinceIdle = 0;
-    if (
-      claimer.active === 0
-        ? this.#idler.linger(now, tasks)
-        : inbox.askers === claimer.active && this.#idler.awaitAnswer(now, inbox.hasPreparing)
-    ) {
-      return false;
-    }
-    return this.#isParked = this.side.park(this.#onWake);
+    return !this.linger(now, tasks) && (this.#isParked = this.park());
   }
 
   #defers(now: number): boolean {
@@ -214,7 +191,7 @@ export class RunLoop implements TaskThread {
     return true;
   }
 
-  #find(id: number): Loaded | undefined {
+  #find(id: number): Loaded<Fn> | undefined {
     if (this.#lastLoaded?.id !== id) this.#lastLoaded = this.#functions.get(id);
     return this.#lastLoaded;
   }
@@ -227,8 +204,7 @@ export class RunLoop implements TaskThread {
     const known = this.#find(id);
     if (known !== undefined) return start(() => this.#begin(claim, known)?.call(known.fn));
     const definition = side.definitionOf(claim);
-    const onLoaded = (found: TaskFunction): void => {
-      const fn = definition.isFork ? stealing(found) : found;
+    const onLoaded = (fn: Fn): void => {
       const loaded = { id, definition, fn };
       side.countLoad(-1);
       if (id !== NOT_IN_TABLE) this.#functions.set(id, loaded);
@@ -236,23 +212,23 @@ export class RunLoop implements TaskThread {
     };
     const onError = (error: unknown): void => {
       side.countLoad(-1);
-      start(() => new ThreadRun(this, claim, definition).fail(error));
+      start(() => this.newRun(claim, definition).fail(error));
     };
-    let fn: TaskFunction | Promise<TaskFunction>;
+    let fn: Fn | Promise<Fn>;
     side.countLoad(1);
     try {
-      fn = loadFunction(definition);
+      fn = this.load(definition, claim);
     } catch (error) {
       return onError(error);
     }
-    if (typeof fn === "function") onLoaded(fn);
-    else fn.then(onLoaded, onError);
+    if (typeof fn === "object") fn.then(onLoaded, onError);
+    else onLoaded(fn);
   };
 
   /** Gives the run of a task that has started, unless it is overdue and so ends here. */
-  #begin(claim: Claim, { definition }: Loaded): ThreadRun | undefined {
+  #begin(claim: Claim, { definition }: Loaded<Fn>): Run<Fn> | undefined {
     if ((claim.flags & EXPIRES) === 0 || !this.side.isOverdue(claim, this.poolTime())) {
-      return new ThreadRun(this, claim, definition);
+      return this.newRun(claim, definition);
     }
     this.taskEnded(this.side.finish(claim, true, undefined, 0));
   }

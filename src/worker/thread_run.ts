@@ -16,7 +16,7 @@ import { ForkSharer, type SharingTask } from "./fork_sharer.ts";
 /** Where the numbers of a task's questions start again. They are words, and 0 is "May I start?". */
 const MOST_QUESTIONS = 2 ** 30;
 
-/** What a running task needs of its thread. */
+/** What a running task needs of its thread. `RunLoop` says what the rest mean. */
 export interface TaskThread {
   readonly name: string;
   readonly side: ThreadSide;
@@ -25,15 +25,12 @@ export interface TaskThread {
   readonly idleContext: TaskContext;
   /** Whether it runs several tasks at once. */
   readonly isShared: boolean;
-  /** The time on the pool's clock. */
   poolTime(): number;
   /** Calls `body`, and gives false if it had to be stopped for outrunning `timeout`. */
   runTimed(body: () => void, timeout: number): boolean;
   /** Unset unless the pool has a `maxThreadMemory`. */
   readonly isOvergrown: (() => boolean) | undefined;
-  /** A task has asked something or been answered. The thread looks for more once it has moved on. */
   lookSoon(): void;
-  /** The task has left the thread. If it was not `delivered`, the thread must end. */
   taskEnded(delivered: boolean): void;
 }
 

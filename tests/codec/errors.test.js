@@ -5,7 +5,7 @@ import { registerErrorClass } from "../../src/base/error_classes.ts";
 import { test } from "../support/test.js";
 import { deliver, patterned, roundTrip } from "./round_trip.js";
 
-const rethrow = (error, portable) => deliver(encodeThrown(error, portable));
+const rethrow = (error, reach) => deliver(encodeThrown(error, reach));
 
 function assertAlike(copy, error) {
   assert.deepEqual([copy.name, copy.message, copy.stack], [error.name, error.message, error.stack]);
@@ -19,7 +19,7 @@ test("an error keeps its name, message, stack, fields and causes", () => {
     at = { line: 3 };
   }
   const error = new ParseError("Bad", { cause: new RangeError("Inner", { cause: "root" }) });
-  for (const copy of [rethrow(error), rethrow(error, true), roundTrip({ error }).error]) {
+  for (const copy of [rethrow(error), rethrow(error, "portable"), roundTrip({ error }).error]) {
     assertAlike(copy, error);
     assertAlike(copy.cause, error.cause);
     assert.equal(Object.getPrototypeOf(copy), SyntaxError.prototype);
@@ -50,7 +50,7 @@ test("an AggregateError keeps its errors, and a cycle through them", () => {
 
 test("a DOMException keeps its class, name and code", () => {
   const error = new DOMException("Stopped", "AbortError");
-  const copy = rethrow(error, true);
+  const copy = rethrow(error, "portable");
   assert.ok(copy instanceof DOMException);
   assertAlike(copy, error);
   assert.equal(copy.code, 20);

@@ -117,7 +117,7 @@ test("the serializer is given nothing that it would change, or read again", () =
 
 test("portable bytes neither come from the serializer nor reach it", () => {
   withSerializer((given) => {
-    assert.deepEqual(deliver(encode(dictionary(), "it", "", undefined, true)), dictionary());
+    assert.deepEqual(deliver(encode(dictionary(), "it", "", undefined, "portable")), dictionary());
     assert.deepEqual(given, []);
     const { region, offset, size } = store(encode(dictionary(), "it", ""));
     assert.deepEqual(decode(region, offset, size), dictionary());

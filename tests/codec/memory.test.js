@@ -31,7 +31,7 @@ test("bytes arrive on both sides of each size threshold, at any offset", () => {
 test("only large bytes need an attachment, which is a bare buffer copied at once", () => {
   assert.equal(encodeArguments([patterned(ATTACH_BYTES - 1)], "").attachments, undefined);
   const bytes = patterned(ATTACH_BYTES);
-  assert.equal(encode(bytes, "it", "", undefined, true).attachments, undefined);
+  assert.equal(encode(bytes, "it", "", undefined, "portable").attachments, undefined);
   const packet = encode(bytes, "it", "");
   assert.ok(packet.attachments.values[0] instanceof ArrayBuffer);
   assert.deepEqual(packet.attachments.transfer, packet.attachments.values);
@@ -122,11 +122,11 @@ test("what cannot leave a process is refused by name in portable form", () => {
   const shared = new SharedArrayBuffer(8);
   const buffer = new ArrayBuffer(8);
   const { port1 } = new MessageChannel();
-  const portable = true;
-  assert.throws(() => roundTrip({ shared }, { portable }), /\.shared: it is a SharedArrayBuffer/);
-  assert.throws(() => roundTrip(new Int32Array(shared), { portable }), /of a SharedArrayBuffer/);
-  assert.throws(() => roundTrip(port1, { portable }), /a MessagePort, which cannot leave/);
-  assert.throws(() => roundTrip(buffer, { portable, transfer: [buffer] }), /listed in transfer/);
+  const reach = "portable";
+  assert.throws(() => roundTrip({ shared }, { reach }), /\.shared: it is a SharedArrayBuffer/);
+  assert.throws(() => roundTrip(new Int32Array(shared), { reach }), /of a SharedArrayBuffer/);
+  assert.throws(() => roundTrip(port1, { reach }), /a MessagePort, which cannot leave/);
+  assert.throws(() => roundTrip(buffer, { reach, transfer: [buffer] }), /listed in transfer/);
   assert.equal(buffer.byteLength, 8);
   port1.close();
 });

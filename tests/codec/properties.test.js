@@ -45,9 +45,13 @@ function trace(value, numbers = new Map(), lines = []) {
 }
 
 test("random values arrive as structuredClone delivers them", () => {
-  const property = fc.property(anything, fc.boolean(), (value, portable) => {
-    assert.deepEqual(trace(roundTrip(value, { portable })), trace(structuredClone(value)));
-  });
+  const property = fc.property(
+    anything,
+    fc.constantFrom("thread", "process", "portable"),
+    (value, reach) => {
+      assert.deepEqual(trace(roundTrip(value, { reach })), trace(structuredClone(value)));
+    },
+  );
   fc.assert(property, { seed: SEED, numRuns: 1500 });
 });
 
@@ -108,7 +112,7 @@ test("damaged bytes give a value or a clear error, and pollute nothing", () => {
   const keysBefore = prototypes.map(Reflect.ownKeys);
   let refused = 0;
   const property = fc.property(anything, damage, fc.nat(3), (value, damage, cut) => {
-    const { region, offset, size } = store(encode([value, rich], "it", "", undefined, true));
+    const { region, offset, size } = store(encode([value, rich], "it", "", undefined, "portable"));
     for (const [at, word] of damage) region.words[offset / 4 + at % (size / 4)] = word;
     try {
       decode(region, offset, size - cut * 8);

@@ -23,17 +23,19 @@ export function deliver(packet) {
   return value;
 }
 
-export function roundTrip(value, { transfer, portable } = {}) {
-  return deliver(encode(value, "the result", "job", transfer, portable));
+export function roundTrip(value, { transfer, reach } = {}) {
+  return deliver(encode(value, "the result", "job", transfer, reach));
 }
 
 /** Enough repeats for both sides to learn a shape and for the decoder to compile it. */
 export const WARM_REPEATS = 300;
 
-/** Asserts that `value` arrives equal to `expected`, both in one process and in portable form. */
+/** Asserts that `value` arrives equal to `expected`, however far it is sent. */
 export function assertArrives(value, expected = value) {
   assert.deepEqual(roundTrip(value), expected);
-  assert.deepEqual(roundTrip(value, { portable: true }), expected);
+  for (const reach of ["process", "portable"]) {
+    assert.deepEqual(roundTrip(value, { reach }), expected);
+  }
 }
 
 /** Bytes that differ from their neighbours, so that a shifted copy shows. */

@@ -66,7 +66,7 @@ test("strings of every width arrive on both sides of each size threshold", () =>
 
 test("a string too long for a one-word head arrives", () => {
   const text = "x".repeat(2 ** 24 - 1);
-  assert.ok(roundTrip([1, text, 2], { portable: true }).join() === `1,${text},2`);
+  assert.ok(roundTrip([1, text, 2], { reach: "portable" }).join() === `1,${text},2`);
 });
 
 test("many short strings arrive", () => {
@@ -114,8 +114,8 @@ test("long lists of numbers arrive exactly, whatever they hold and wherever they
 
 test("only a message that stays in the process has the tags that version 1 lacks", () => {
   const tagsOf = (value) =>
-    [false, true].map((portable) => {
-      const { region, offset } = store(encode(value, "it", "", undefined, portable));
+    ["thread", "portable"].map((reach) => {
+      const { region, offset } = store(encode(value, "it", "", undefined, reach));
       return region.bytes[offset];
     });
   assert.deepEqual(tagsOf(list(20, (n) => n / 8)), [FLOATS, NUMBERS]);
@@ -280,7 +280,7 @@ test("platform objects arrive, and keep their identity", async () => {
   assert.equal(a, b);
   assert.deepEqual([first.type, await first.text()], ["text/x-greeting", "hello"]);
   assert.throws(
-    () => roundTrip({ blob }, { portable: true }),
+    () => roundTrip({ blob }, { reach: "portable" }),
     /\.blob: it is a Blob, which cannot/,
   );
 });
@@ -322,10 +322,13 @@ test("nesting is accepted up to its limit and refused beyond it", () => {
 
 test("a message over the size limit is refused before it is built", () => {
   const megabyte = "x".repeat(1e6);
-  assert.throws(() => encode(list(2001, () => megabyte), "the result", "job", undefined, true), {
-    name: "RangeError",
-    message: /more than 2000000000 bytes/,
-  });
+  assert.throws(
+    () => encode(list(2001, () => megabyte), "the result", "job", undefined, "portable"),
+    {
+      name: "RangeError",
+      message: /more than 2000000000 bytes/,
+    },
+  );
 });
 
 test("a packet fills exactly its size, and can be moved and read again", () => {

@@ -88,7 +88,7 @@ export function packetToText(packet: Packet): string {
 
 /** Encodes a VALUE. `what` and `name` are for the error about what cannot leave the process. */
 export function toText(value: unknown, what: string, name: string): string {
-  return packetToText(encode(value, what, name, undefined, true));
+  return packetToText(encode(value, what, name, undefined, "portable"));
 }
 
 /** Decodes a VALUE. `what` is for the error about a damaged one. */
@@ -110,7 +110,7 @@ export function fromText(text: unknown, what: string): unknown {
 /** The `failedReason` for what a task threw. BullMQ keeps nothing of an error but text. */
 export function toFailedReason(thrown: unknown): string {
   const message = String(messageOf(thrown)).slice(0, SHOWN_MESSAGE_LENGTH);
-  return message + THROWN + packetToText(encodeThrown(thrown, true));
+  return message + THROWN + packetToText(encodeThrown(thrown, "portable"));
 }
 
 /** What the task `name` threw, or an error for a failure of BullMQ's own. */

@@ -75,11 +75,13 @@ const portable = new WeakSet<Job>();
 function argumentText(job: Job): string {
   const isFresh = !job.isCaptured;
   // The job keeps a copy, for the `callable` of a task that is cancelled before it starts.
-  job.prepare(undefined, true);
+  job.prepare(undefined, "portable");
   if (isFresh) portable.add(job);
   if ((job.flags & HAS_ENVELOPE) === 0 && portable.has(job)) {
     return bytesToText(new Region(job.toBuffer(false)), 0, job.size);
   }
   // The copy holds more than the arguments, or was made by a pool that has passed the job on.
-  return packetToText(encodeArguments(job.toCall()!.args, job.name, job.options.transfer, true));
+  return packetToText(
+    encodeArguments(job.toCall()!.args, job.name, job.options.transfer, "portable"),
+  );
 }

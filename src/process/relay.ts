@@ -1,0 +1,161 @@
+// A child process shares no memory with its pool. So the thread's half of the protocol runs here, on
+// the pool's own thread, and relays each task that it claims. It holds no task that the child has no
+// room for, so a task that waits can still be cancelled, or be taken by another child.
+
+import { Backlog } from "../base/backlog.ts";
+import { systemClock } from "../base/clock.ts";
+import type { Definition } from "../call/target.ts";
+import { encode } from "../codec/encode.ts";
+import type { Channel } from "../thread/thread.ts";
+import type { Claim } from "../transport/claim.ts";
+import { NOT_IN_TABLE } from "../transport/function_table.ts";
+import type { ThreadStart } from "../transport/messages.ts";
+import {
+  decodeOrMark,
+  FATAL,
+  RESULT,
+  SET_UP,
+  TEARDOWN_FAILED,
+  Undecodable,
+} from "../transport/outbox.ts";
+import { RunLoop } from "../worker/run_loop.ts";
+import type { Child } from "./child.ts";
+import { FAILED, type Frame, LEAVE, LOAD, LOADED } from "./frames.ts";
+import { RelayedRun, type RunRelay } from "./relayed_run.ts";
+
+const settled = Promise.resolve();
+
+/** Stands in for one child process in its pool's shared memory. */
+export class Relay extends RunLoop<number> implements RunRelay {
+  /** The pool's end. Its messages stay on this thread, so they need no copy. */
+  readonly channel: Channel;
+  readonly child: Child;
+  readonly isShared: boolean;
+  /** The tasks that the child has been sent, by id. */
+  readonly #runs = new Map<number, RelayedRun>();
+  /** What to do when the child answers each LOAD, by id. */
+  readonly #loads = new Map<number, (answer: Frame) => void>();
+  #lastId = 0;
+  /** Whether the child has ever been without a task. */
+  #hasRested = false;
+
+  constructor(start: ThreadStart, child: Child, wakePool: () => void) {
+    const [toRelay, toPool] = [new Backlog<object>(), new Backlog<object>()];
+    const inside = { ...channelOf(toRelay, toPool), wakePool: () => void settled.then(wakePool) };
+    // It only ever passes tasks on, which keeps no timer waiting.
+    super(start, inside, systemClock, Infinity);
+    this.channel = channelOf(toPool, toRelay);
+    this.child = child;
+    this.isShared = start.concurrency > 1;
+  }
+
+  /** See `Thread.notify`. */
+  readonly notify = (slot?: number): void => {
+    if (slot === undefined) return this.wake(0);
+    for (const run of this.#runs.values()) if (run.slot === slot) run.passOnNews();
+  };
+
+  /** Acts on a frame of the child's. */
+  hear(frame: Frame): void {
+    const { kind, id, body } = frame;
+    if (kind === SET_UP) {
+      this.side.open();
+      this.resume();
+    } else if (kind === FATAL || kind === TEARDOWN_FAILED) {
+      if (kind === FATAL) this.stop();
+      this.side.notify(kind, body);
+    } else if (kind === LOADED) {
+      this.#loads.get(id)!(frame);
+      this.#loads.delete(id);
+    } else {
+      const run = this.#runs.get(id);
+      if (kind === RESULT) {
+        this.#runs.delete(id);
+        this.#hasRested = true;
+      }
+      run?.hear(frame);
+    }
+  }
+
+  /**
+   * The child has ended, and its last frames have been heard. What it surely never began is left for
+   * another, unless it never rested: then what ended it may end each child that is started for that.
+   */
+  childEnded(unreadId: number | undefined): void {
+    if (this.#hasRested) {
+      if (this.#loads.has(unreadId!)) this.side.countLoad(-1);
+      for (const [id, run] of this.#runs) run.giveBackIfUnstarted(id === unreadId);
+    }
+    this.#runs.clear();
+    this.#loads.clear();
+  }
+
+  poolTime(): number {
+    return this.clock.now();
+  }
+
+  protected load(definition: Definition, { functionId, slot }: Claim): Promise<number> {
+    // A function with no id is loaded for each task, so the child keeps it only by the task's slot.
+    const number = functionId === NOT_IN_TABLE ? ~slot.number : functionId;
+    const id = this.#nextId();
+    this.child.send(
+      LOAD,
+      { id, number },
+      encode(definition, "a function", "", undefined, "process"),
+    );
+    return new Promise((resolve, reject) =>
+      this.#loads.set(id, ({ flags, body: { region, offset, size } }) => {
+        if ((flags & FAILED) === 0) return resolve(number);
+        const error = decodeOrMark(region, offset, size);
+        reject(error instanceof Undecodable ? error.error : error);
+      })
+    );
+  }
+
+  protected newRun(claim: Claim, { name }: Definition): RelayedRun {
+    return new RelayedRun(this, claim, name);
+  }
+
+  sending(run: RelayedRun): number {
+    const id = this.#nextId();
+    this.#runs.set(id, run);
+    return id;
+  }
+
+  unsent(id: number): void {
+    this.#runs.delete(id);
+  }
+
+  #nextId(): number {
+    return this.#lastId = this.#lastId % 2 ** 30 + 1;
+  }
+
+  protected get standsBy(): boolean {
+    return false;
+  }
+
+  protected linger(): boolean {
+    return false;
+  }
+
+  protected park(): boolean {
+    this.#hasRested ||= this.side.claimer.active === 0;
+    return this.side.awaitNotify();
+  }
+
+  protected dismissed(): void {
+    this.side.leave();
+    this.child.send(LEAVE, {});
+  }
+
+  protected abandoned(): void {
+    this.child.kill();
+  }
+}
+
+function channelOf(incoming: Backlog<object>, outgoing: Backlog<object>): Channel {
+  return {
+    post: (message) => outgoing.push(message),
+    receive: () => incoming.size > 0 ? incoming.shift() : undefined,
+  };
+}
