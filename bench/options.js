@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import { runtimes } from "../scripts/toolchain.js";
 import { ONE_THREAD, OURS, PEERS, SPECIALISTS } from "./contestants/mod.js";
 
-const SUITES = ["core", "wide", "features", "everyday", "programs", "state", "forks"];
+const SUITES = ["core", "wide", "features", "everyday", "programs", "state", "forks", "processes"];
 
 const CONTESTANTS = [OURS, ...Object.keys(PEERS), ...SPECIALISTS, ONE_THREAD];
 

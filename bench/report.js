@@ -17,7 +17,7 @@ export function judge(row, runtime, scores, earlier) {
     const { versus, limit } = row;
     return { versus, times, limit, met: limit && (times ?? ours) <= limit };
   }
-  const [best] = (row.against ? [row.against] : Object.keys(PEERS))
+  const [best] = [row.against ?? Object.keys(PEERS)].flat()
     .filter((name) => scores[name]?.value !== undefined)
     .sort((a, b) => scores[a].value - scores[b].value);
   if (best === undefined) return {};

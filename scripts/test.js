@@ -1,4 +1,5 @@
 // npm test [-- FILTER...]: runs the test files whose path contains a filter, on every runtime.
+// npm run test:processes [-- FILTER...]: runs those of the contract again, on child processes.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import {
@@ -30,11 +31,17 @@ const RUNNERS = {
   ],
 };
 
+const onProcesses = process.argv[2] === "--processes";
+
+/** The files with real pools in the test's own process, but for those about ports and shared memory. */
+const FOR_PROCESSES =
+  /^\.\/tests\/(contract|state|production|values)\/(?!examples|process\.|growable|sequences|unreadable)/;
+
 function findTests(filters) {
   const slashes = (path) => path.replaceAll("\\", "/");
   return readdirSync(join(root, "tests"), { recursive: true })
     .map((path) => `./tests/${slashes(path)}`)
-    .filter((path) => path.endsWith(".test.js"))
+    .filter((path) => path.endsWith(".test.js") && (!onProcesses || FOR_PROCESSES.test(path)))
     .filter((path) => filters.length === 0 || filters.some((part) => path.includes(slashes(part))))
     .sort();
 }
@@ -64,9 +71,11 @@ async function runSuite(name, files, scratch) {
   // A file, because a process that a test leaks would hold a pipe open.
   const output = openSync(log, "a");
   const start = performance.now();
-  const runner = spawn(runtimes[name].binary, [...RUNNERS[name](report), ...files], {
+  const preload = `--${name === "node" ? "import" : "preload"}=./tests/support/on_processes.js`;
+  const args = [...RUNNERS[name](report), ...onProcesses ? [preload] : [], ...files];
+  const runner = spawn(runtimes[name].binary, args, {
     cwd: root,
-    env: { ...sourceEnv, NO_COLOR: "1" },
+    env: { ...sourceEnv, NO_COLOR: "1", ...onProcesses && { TEST_LATCH_FOLDER: scratch } },
     stdio: ["ignore", output, output],
     timeout: HANG_SECONDS * 1000,
   });
@@ -99,7 +108,7 @@ async function runSuites(files, scratch) {
 }
 
 install();
-const filters = process.argv.slice(2);
+const filters = process.argv.slice(onProcesses ? 3 : 2);
 const files = findTests(filters);
 const scratch = mkdtempSync(join(tmpdir(), "executor-test-"));
 if (files.length === 0) {

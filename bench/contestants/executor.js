@@ -16,6 +16,11 @@ const submitFrom = (jobs) => (pool, job) => (input) => pool.submit(jobs[job](inp
 const submitWith = (options) => (pool, job) => (input) =>
   pool.submit(jobs[job](input), options(input));
 
+async function onProcesses(threads) {
+  const { ChildProcessFactory } = await import("@threadpool/executor/process");
+  return fixed(threads, { threadFactory: new ChildProcessFactory() });
+}
+
 class CountingExecutor extends ThreadPoolExecutor {
   running = 0;
   beforeExecute() {
@@ -80,6 +85,8 @@ export const variants = {
     create: (threads) => import("../state_jobs.js").then(() => fixed(threads)),
     bind: submitFrom(taskModule(new URL("../state_jobs.js", import.meta.url))),
   },
+  process: { create: onProcesses },
+  "process-bytes": { create: onProcesses },
   timing: { create: (threads) => fixed(threads, { timing: true }) },
   context: { create: (threads) => fixed(threads, { context: () => ({ requestId: "4bf92f35" }) }) },
   instrument: {

@@ -4,9 +4,15 @@ import * as jobs from "../jobs.js";
 
 const worker = fileURLToPath(new URL("./workerpool_thread.js", import.meta.url));
 
+const create = (threads, options) =>
+  workerpool.pool(worker, { minWorkers: threads, maxWorkers: threads, ...options });
+const onProcesses = (forkOpts) => ({
+  create: (threads) => create(threads, { workerType: "process", forkOpts }),
+});
+
 export const variants = {
   plain: {
-    create: (threads) => workerpool.pool(worker, { minWorkers: threads, maxWorkers: threads }),
+    create,
     bind: (pool, job) => (input) => pool.exec(job, [input]),
     close: (pool) => pool.terminate(),
   },
@@ -15,6 +21,8 @@ export const variants = {
   },
   timeout: { bind: (pool, job) => (input) => pool.exec(job, [input]).timeout(60_000) },
   source: { bind: (pool, job) => (input) => pool.exec(jobs[job], [input]) },
+  process: onProcesses({}),
+  "process-bytes": onProcesses({ serialization: "advanced" }),
   cached: { create: () => workerpool.pool(worker) },
   cancel: {
     cancellable: (pool, job) => (input) => {

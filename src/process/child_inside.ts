@@ -3,6 +3,7 @@
 import type { Socket } from "node:net";
 import { systemClock } from "../base/clock.ts";
 import { loadBuiltin } from "../thread/load_builtin.ts";
+import { blockOnOutput } from "../thread/node_output.ts";
 import { onUnhandled, unrefLongTimers } from "../thread/process_inside.ts";
 import { RUNTIME } from "../thread/runtime.ts";
 import type { Controls } from "../thread/thread_start.ts";
@@ -26,6 +27,8 @@ export function enterChild(serve: (inside: ChildInside) => (frame: Frame) => voi
   const exit = process.exit.bind(process, 0);
   tuneToRuntime();
   tidyUp(process);
+  // Node and Bun keep what a full pipe has no room for, and would lose it when the child is killed.
+  if (RUNTIME !== "Deno") blockOnOutput();
   unrefLongTimers();
   const socket: Socket = (0, eval)(OPEN_SOCKET)(TO_CHILD_FD);
   const reader = new FrameReader(serve({
@@ -77,9 +80,4 @@ function tidyUp(process: NodeJS.Process): void {
     if (!/^(console|process|crypto)$/.test(name)) Reflect.deleteProperty(globalThis, name);
   }
   if (RUNTIME === "Bun") delete process.env.BUN_BE_BUN;
-  if (RUNTIME !== "Node") return;
-  // Node keeps what a full pipe has no room for, and would lose it when the child is killed.
-  for (const stream of [process.stdout, process.stderr]) {
-    Reflect.get(stream, "_handle")?.setBlocking?.(true);
-  }
 }

@@ -47,7 +47,7 @@ export class ChildServer {
       run.call(fn!);
     } else if (kind === START) this.#start(body.decode() as ChildStart);
     else if (kind === MODULE) this.#modules.push(body.decode() as EmbeddedModule);
-    else if (kind === LOAD) this.#load(id, number, { definition: body.decode() as Definition });
+    else if (kind === LOAD) this.#load(id, number, body.decode() as Definition);
     else if (kind === ATTACHED) this.#attached = body.decode() as unknown[];
     else if (kind === LEAVE) this.#leave();
     else this.#runs.get(id)?.hear(frame);
@@ -80,11 +80,13 @@ export class ChildServer {
     life.setUp(start.setup, () => parent.send(SET_UP, {}));
   }
 
-  async #load(id: number, number: number, loading: Loading): Promise<void> {
+  async #load(id: number, number: number, definition: Definition): Promise<void> {
     const { parent } = this.#inside;
+    // A slot's number may be asked for again before this load has ended.
+    const loading: Loading = { definition };
     this.#functions.set(number, loading);
     try {
-      loading.fn = await loadFunction(loading.definition);
+      loading.fn = await loadFunction(definition);
     } catch (error) {
       return parent.send(LOADED, { id, flags: FAILED }, encodeThrown(error, "process"));
     }

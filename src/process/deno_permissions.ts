@@ -22,7 +22,8 @@ const SHORTHAND = /^(-[a-zA-Z]*[ARWNESIP]|--permission-set)/;
 /** Whether this process has a permission, for all of `scope` or else without limit. */
 export function isGranted(name: string, scope?: string): boolean {
   const descriptor = scope === undefined ? { name } : { name, [KINDS[name]]: scope };
-  const { state, partial } = Reflect.get(globalThis, "Deno").permissions.querySync(descriptor);
+  const { permissions } = Reflect.get(globalThis, "Deno");
+  const { state, partial } = permissions.querySync(descriptor as never);
   return state === "granted" && !partial;
 }
 

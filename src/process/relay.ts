@@ -25,6 +25,15 @@ import { RelayedRun, type RunRelay } from "./relayed_run.ts";
 
 const settled = Promise.resolve();
 
+/** A LOAD that has not been answered. */
+interface Load {
+  readonly number: number;
+  /** How many claims wait for it. They share it, so that they start in order. */
+  waiters: number;
+  readonly loaded: Promise<number>;
+  readonly onAnswer: (answer: Frame) => void;
+}
+
 /** Stands in for one child process in its pool's shared memory. */
 export class Relay extends RunLoop<number> implements RunRelay {
   /** The pool's end. Its messages stay on this thread, so they need no copy. */
@@ -33,8 +42,7 @@ export class Relay extends RunLoop<number> implements RunRelay {
   readonly isShared: boolean;
   /** The tasks that the child has been sent, by id. */
   readonly #runs = new Map<number, RelayedRun>();
-  /** What to do when the child answers each LOAD, by id. */
-  readonly #loads = new Map<number, (answer: Frame) => void>();
+  readonly #loads = new Map<number, Load>();
   #lastId = 0;
   /** Whether the child has ever been without a task. */
   #hasRested = false;
@@ -65,7 +73,7 @@ export class Relay extends RunLoop<number> implements RunRelay {
       if (kind === FATAL) this.stop();
       this.side.notify(kind, body);
     } else if (kind === LOADED) {
-      this.#loads.get(id)!(frame);
+      this.#loads.get(id)!.onAnswer(frame);
       this.#loads.delete(id);
     } else {
       const run = this.#runs.get(id);
@@ -83,7 +91,7 @@ export class Relay extends RunLoop<number> implements RunRelay {
    */
   childEnded(unreadId: number | undefined): void {
     if (this.#hasRested) {
-      if (this.#loads.has(unreadId!)) this.side.countLoad(-1);
+      this.side.countLoad(-(this.#loads.get(unreadId!)?.waiters ?? 0));
       for (const [id, run] of this.#runs) run.giveBackIfUnstarted(id === unreadId);
     }
     this.#runs.clear();
@@ -97,19 +105,28 @@ export class Relay extends RunLoop<number> implements RunRelay {
   protected load(definition: Definition, { functionId, slot }: Claim): Promise<number> {
     // A function with no id is loaded for each task, so the child keeps it only by the task's slot.
     const number = functionId === NOT_IN_TABLE ? ~slot.number : functionId;
+    const load = [...this.#loads.values()].find((load) => number > 0 && load.number === number) ??
+      this.#sendLoad(number, definition);
+    load.waiters++;
+    return load.loaded;
+  }
+
+  #sendLoad(number: number, definition: Definition): Load {
     const id = this.#nextId();
     this.child.send(
       LOAD,
       { id, number },
       encode(definition, "a function", "", undefined, "process"),
     );
-    return new Promise((resolve, reject) =>
-      this.#loads.set(id, ({ flags, body: { region, offset, size } }) => {
+    let onAnswer!: Load["onAnswer"];
+    const loaded = new Promise<number>((resolve, reject) =>
+      onAnswer = ({ flags, body: { region, offset, size } }) => {
         if ((flags & FAILED) === 0) return resolve(number);
         const error = decodeOrMark(region, offset, size);
         reject(error instanceof Undecodable ? error.error : error);
-      })
+      }
     );
+    return this.#loads.set(id, { number, waiters: 0, loaded, onAnswer }).get(id)!;
   }
 
   protected newRun(claim: Claim, { name }: Definition): RelayedRun {

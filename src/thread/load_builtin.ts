@@ -7,7 +7,7 @@ interface Builtins {
   "node:fs": typeof import("node:fs");
   "node:module": typeof import("node:module");
   "node:process": typeof import("node:process");
-  "node:sea": typeof import("node:sea");
+  "node:sea": { isSea(): boolean };
   "node:tty": typeof import("node:tty");
   "node:url": typeof import("node:url");
   "node:v8": typeof import("node:v8");

@@ -35,7 +35,6 @@ type OutputWords = [stdout: Int32Array, stderr: Int32Array];
 /** The pool's step, before it starts a thread. */
 export function shareOutput(): void {
   if (getEnvironmentData(KEY) !== undefined) return;
-  const newWords = () => new Int32Array(new SharedArrayBuffer(WORDS * 4));
   const out = newWords();
   const err = isOneFile() ? out : newWords();
   setEnvironmentData(KEY, [out, err] satisfies OutputWords);
@@ -51,6 +50,20 @@ export function writeDirectly(): void {
   const [out, err] = getEnvironmentData(KEY) as OutputWords;
   redirect(stdout, 1, out);
   redirect(stderr, 2, err);
+}
+
+/** Has a child process write as a thread does, though it takes turns with nobody. */
+export function blockOnOutput(): void {
+  const { stdout, stderr } = loadBuiltin("node:process");
+  for (const stream of [stdout, stderr].filter(({ isTTY }) => !isTTY)) {
+    // Bun's own goes round `_write`.
+    Reflect.deleteProperty(stream, "write");
+    redirect(stream, stream.fd, newWords());
+  }
+}
+
+function newWords(): Int32Array {
+  return new Int32Array(new SharedArrayBuffer(WORDS * 4));
 }
 
 /** Whether stdout and stderr lead to the same file. */

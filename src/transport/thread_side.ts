@@ -191,8 +191,8 @@ export class ThreadSide {
     } else this.ask(claim, MAY_START, undefined, gathered);
   }
 
-  /** Tells the pool that a module has begun to load, or with -1, that it has ended. */
-  countLoad(change: 1 | -1): void {
+  /** Tells the pool that so many loads of a module have begun, or if it is negative, have ended. */
+  countLoad(change: number): void {
     Atomics.add(this.#own.words, LOADS, change);
   }
 

@@ -10,7 +10,7 @@ import {
 } from "@threadpool/executor";
 import { newLatch } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
-import { test } from "../support/test.js";
+import { onlyThreads, test } from "../support/test.js";
 import { fixture, hold, jobs, range, sharedPool } from "./support.js";
 
 const load = (name) => taskModule(fixture(`loading/${name}`));
@@ -53,7 +53,7 @@ poolTest("threads do their share of a module that the caller must wait for", asy
   const onCaller = futures.filter((future) => future.resultNow() === "main");
   assert.ok(onCaller.length <= 20, `${onCaller.length} ran on the caller`);
   assert.equal(pool.largestPoolSize, 1);
-});
+}, onlyThreads("a child gets its next task from its parent's event loop"));
 
 poolTest("the caller keeps a task that it waited for if the queue throws", async (own) => {
   const error = new Error("No offers");

@@ -13,7 +13,7 @@ import {
 } from "@threadpool/executor";
 import { arrived, until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
-import { runtime, test } from "../support/test.js";
+import { onlyThreads, runtime, test } from "../support/test.js";
 import { hold, jobs } from "./support.js";
 
 const processors = availableParallelism();
@@ -85,7 +85,7 @@ poolTest("only this runtime's thread factory can be made, and it names threads",
   const threadFactory = new Factory({ name: ({ index }) => `größe "${index}"` });
   const pool = own(Executors.newSingleThreadExecutor({ threadFactory }));
   assert.equal(await pool.submit(jobs.threadName()), 'größe "1"');
-});
+}, onlyThreads("it is about the factories of threads"));
 
 test("the direct executor runs a task before submit returns, and runs batches", async () => {
   const direct = Executors.newDirectExecutor();

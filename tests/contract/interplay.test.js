@@ -11,6 +11,7 @@ import {
 } from "@threadpool/executor";
 import { until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
+import { onlyThreads } from "../support/test.js";
 
 function reportAndSleep() {
   this.progress("started");
@@ -101,7 +102,7 @@ poolTest("a task that floods its caller with progress is held back", async (own)
   });
   assert.equal(heard, 50_000);
   assert(lead <= 8194, `the task was ${lead} values ahead`);
-});
+}, onlyThreads("it shares memory"));
 
 poolTest("an async onProgress that rejects is reported", async (own) => {
   const failure = new Error("Cannot save");
@@ -155,4 +156,4 @@ poolTest("a task that is cancelled while its module loads is never called", asyn
   Atomics.notify(words, MAY_LOAD);
   await pool.submit(slow.count());
   assert.equal(words[CALLS], 1);
-});
+}, onlyThreads("it shares memory"));

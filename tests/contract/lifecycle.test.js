@@ -51,10 +51,9 @@ poolTest("shutdownNow() hands back the queue, and every Future and waiter settle
 poolTest("after shutdownNow() a running task's Future gets what it returns", async (own) => {
   const pool = own(Executors.newSingleThreadExecutor({ interruptGrace: MONTH }));
   const gate = newLatch();
-  const future = pool.submit(jobs.passAndSayIfInterrupted(gate));
+  const future = pool.submit(jobs.returnOnceInterrupted(gate, true));
   await arrived(gate);
   pool.shutdownNow();
-  open(gate);
   assert.equal(await future, true);
 });
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Executors } from "@threadpool/executor";
 import { arrived, blockUntilArrived, newLatch, open } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
-import { test } from "../support/test.js";
+import { onlyThreads, test } from "../support/test.js";
 import { jobs, range, sharedPool } from "./support.js";
 
 poolTest("four tasks meet at a barrier, so they really run at once", async (own) => {
@@ -23,7 +23,7 @@ poolTest("queued tasks go on running while the main thread is blocked", async (o
   open(gate);
   blockUntilArrived(done, 2000);
   assert.deepEqual(await Promise.all(futures), range(2000));
-});
+}, onlyThreads("a child gets its next task from its parent's event loop"));
 
 poolTest("short tasks never wait behind a long one while another thread is free", async (own) => {
   const pool = own(Executors.newFixedThreadPool(2));
@@ -48,7 +48,7 @@ poolTest("a million tasks each run exactly once and give their own result", asyn
   assert.equal(futures.findIndex((future, n) => future.resultNow() !== n * 3), -1);
   assert.equal(runs.findIndex((times) => times !== 1), -1);
   assert.equal(pool.completedTaskCount, count);
-});
+}, onlyThreads("it shares memory"));
 
 test("a task can make a pool of its own", async () => {
   const { sum, inner, outer } = await sharedPool.submit(jobs.sumOfSquaresInOwnPool([1, 2, 3]));

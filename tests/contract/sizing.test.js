@@ -11,6 +11,7 @@ import {
 } from "@threadpool/executor";
 import { arrivals, arrived, newLatch, open, until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
+import { onlyThreads } from "../support/test.js";
 import { fixture, hold, jobs, MONTH, range } from "./support.js";
 
 const GROWTHS = [
@@ -64,6 +65,7 @@ poolTest(
     await Promise.all(steps.map(({ future }) => future));
     assert.deepEqual([...counts(), pool.largestPoolSize], [0, 3, 3, 2]);
   },
+  onlyThreads("it names threads through their factory"),
 );
 
 poolTest("the threads of a cold pool load their module side by side", async (own) => {

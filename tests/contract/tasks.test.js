@@ -7,19 +7,19 @@ import {
   registerErrorClass,
   TimeUnit,
 } from "@threadpool/executor";
-import { until } from "../support/latch.js";
-import { test } from "../support/test.js";
+import { arrived, newLatch } from "../support/latch.js";
+import { onlyThreads, test } from "../support/test.js";
 import { failureOf, jobs, sharedPool } from "./support.js";
 
 // A task run by its caller must behave as it does on a thread.
 const EXECUTORS = { "on a thread": sharedPool, "on the caller": Executors.newDirectExecutor() };
 
-function testEverywhere(name, body) {
+function testEverywhere(name, body, options) {
   for (const [where, executor] of Object.entries(EXECUTORS)) {
     test(`${name}, ${where}`, async () => {
       await body(executor);
       assert.equal(await executor.submit(jobs.square(3)), 9);
-    });
+    }, options);
   }
 }
 
@@ -160,7 +160,7 @@ testEverywhere("values arrive as a structured clone, and a Buffer stays one", as
   assert.equal(copy.part.buffer.byteLength, 4);
   copy.shared[0] = 5;
   assert.equal(value.shared[0], 5);
-});
+}, onlyThreads("it shares memory"));
 
 testEverywhere("an error keeps its class, message, stack, cause and fields", async (executor) => {
   const error = await failureOf(executor.submit(function thrower() {
@@ -225,11 +225,11 @@ testEverywhere("transfer moves an argument in and a result out", async (executor
 
 testEverywhere("sleep rejects with an InterruptedError on an interrupt", async (executor) => {
   const seen = Promise.withResolvers();
-  const outcome = new Int32Array(new SharedArrayBuffer(4));
+  const outcome = newLatch();
   const future = executor.submit(jobs.noteHowSleepEnds(outcome), { onProgress: seen.resolve });
   await seen.promise;
   future.cancel(true);
-  await until(() => Atomics.load(outcome, 0) === 1);
+  await arrived(outcome);
 });
 
 test("outside a task, currentTask() is never interrupted and its methods work", async () => {

@@ -9,7 +9,7 @@ import {
   TimeoutError,
   TimeUnit,
 } from "@threadpool/executor";
-import { arrivals, newLatch } from "../support/latch.js";
+import { arrivals, sharedWords } from "../support/latch.js";
 import { test } from "../support/test.js";
 import { jobs, range, sharedPool } from "./support.js";
 
@@ -34,7 +34,7 @@ const SLOW = {
 for (const [kind, slow] of Object.entries(SLOW)) {
   test(`the limit of a batch holds between ${kind} tasks on the caller`, async () => {
     const batch = (latch) => range(10).map((index) => callable(slow, latch, 1 + 10 * index));
-    const [ofAll, ofAny] = [newLatch(), newLatch()];
+    const [ofAll, ofAny] = [sharedWords(), sharedWords()];
     const futures = await direct.invokeAll(batch(ofAll), 5);
     await Promise.allSettled(futures);
     assert.ok(futures.slice(1).every((future) => future.isCancelled));

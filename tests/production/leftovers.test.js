@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { callable, Executors, taskModule } from "../../mod.ts";
 import { arrived, newLatch } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
+import { onlyThreads } from "../support/test.js";
 
 const URL_OF_JOBS = new URL("./fixtures/leftovers.js", import.meta.url);
 const jobs = taskModule(URL_OF_JOBS);
@@ -81,4 +82,4 @@ poolTest("an async task gets a turn between any two long tasks on its thread", a
   }
   Atomics.store(latch, 1, 1);
   await counter;
-});
+}, onlyThreads("it shares memory"));

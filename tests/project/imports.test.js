@@ -16,6 +16,7 @@ const BELOW = {
   worker: ["transport", "thread", "call", "codec", "base"],
   pool: ["queue", "transport", "thread", "future", "call", "codec", "base"],
   service: ["pool", "queue", "thread", "future", "call", "codec", "base"],
+  process: ["worker", "transport", "thread", "call", "codec", "base"],
   integrations: ["service", "pool", "future", "call", "codec", "base"],
   plugin: ["base"],
 };
@@ -85,6 +86,11 @@ test("a thread loads no thread factory", () => {
   );
 });
 
+test("the main export loads nothing of child processes", () => {
+  const isOfProcesses = (path) => /^src\/process\/|child_process/.test(path);
+  assert.deepEqual([...reachedFrom(["mod.ts"], loadedBy)].filter(isOfProcesses), []);
+});
+
 test("the library imports only itself and the runtime's modules, and the plugin unplugin too", () => {
   const foreign = imports.filter(({ to }) => !sources.includes(to) && !to.startsWith("node:"));
   assert.deepEqual(foreign.filter(({ from }) => layerOf(from) !== "plugin"), []);
@@ -96,8 +102,8 @@ test("nothing imports node:process, which adds 3 ms to a start on Node and 12 ms
   assert.deepEqual(sources.filter((path) => loadedBy(path).includes("node:process")), []);
 });
 
-test("only src/thread asks which runtime it is on", () => {
+test("only src/thread and src/process ask which runtime they are on", () => {
   const asks = (path) =>
     /\bRUNTIME\b|\b(Deno|Bun)(\.\w|" in )|process\.versions/.test(codeOf(path));
-  assert.deepEqual([...new Set(sources.filter(asks).map(layerOf))], ["thread"]);
+  assert.deepEqual([...new Set(sources.filter(asks).map(layerOf))].sort(), ["process", "thread"]);
 });

@@ -12,7 +12,7 @@ import {
 import { REPLY_CELLS } from "../../src/transport/layout.ts";
 import { arrived, newLatch, open, until } from "../support/latch.js";
 import { poolTest } from "../support/pools.js";
-import { test } from "../support/test.js";
+import { onlyThreads, test } from "../support/test.js";
 import { Point } from "./fixtures/jobs.js";
 import { failureOf, jobs, range } from "./support.js";
 
@@ -41,10 +41,13 @@ for (const [name, pool] of [["a thread", thread], ["the caller", Executors.newDi
       assert.deepEqual([received, result], [value, value]);
       if (typeof value === "object") assert(received !== value && result !== received);
     }
+  });
+
+  test(`on ${name}, a reply may hold shared memory`, async () => {
     const shared = new Int32Array(new SharedArrayBuffer(4));
     (await pool.submit(jobs.call(callback(() => Promise.resolve(shared)))))[0] = 7;
     assert.equal(shared[0], 7);
-  });
+  }, onlyThreads("it shares memory"));
 
   test(`on ${name}, a call rejects with what the callback threw, or could not send`, async () => {
     const error = Object.assign(new RangeError("No row"), { code: "E_ROW" });

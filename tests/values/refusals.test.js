@@ -5,7 +5,7 @@ import { open } from "node:fs/promises";
 import vm from "node:vm";
 import { Executors, taskModule } from "@threadpool/executor";
 import { poolTest } from "../support/pools.js";
-import { runtime } from "../support/test.js";
+import { onlyThreads, runtime } from "../support/test.js";
 import { Secret, unsendable } from "./fixtures/jobs.js";
 
 const jobs = taskModule(new URL("./fixtures/jobs.js", import.meta.url));
@@ -98,9 +98,15 @@ poolTest("an object of the platform that would lose its state is refused", (own)
   }
 });
 
-poolTest("an object with fields is still moved when it is listed in transfer", async (own) => {
-  const pool = own(Executors.newSingleThreadExecutor());
-  const file = await open(new URL(import.meta.url));
-  const future = pool.submit(jobs.closeFile(file), { transfer: [file] });
-  assert.deepEqual([await future, file.fd], [true, -1]);
-}, { skip: runtime !== "node" && `${runtime} cannot move a FileHandle` });
+poolTest(
+  "an object with fields is still moved when it is listed in transfer",
+  async (own) => {
+    const pool = own(Executors.newSingleThreadExecutor());
+    const file = await open(new URL(import.meta.url));
+    const future = pool.submit(jobs.closeFile(file), { transfer: [file] });
+    assert.deepEqual([await future, file.fd], [true, -1]);
+  },
+  runtime === "node"
+    ? onlyThreads("it moves a file")
+    : { skip: `${runtime} cannot move a FileHandle` },
+);
