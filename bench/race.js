@@ -74,7 +74,7 @@ async function runOn(runtime, stage, { suite, rows, contestants, extras }, out) 
     out.log(formatResult(results.at(-1), entrants, Object.keys(extras)));
   }
   for (const row of rows.filter((row) => row.runtimes?.includes(runtime) ?? true)) {
-    const names = entrants.filter((name) => enters(name, row));
+    const names = entrants.filter((name) => enters(name, row) && row.absent?.[runtime] !== name);
     // A row with `prepare` starts its own processes, in place of heat.js.
     const run = await row.prepare?.(row, stage, runtime) ?? ((name) => runHeat(name, suite, row));
     const heats = await runRow(row, names, (name) => trials[name].error ? trials[name] : run(name));

@@ -24,7 +24,7 @@ export async function spawnHeat(
   stage,
   runtime,
   request,
-  { machine, exposeGc, hangSeconds = 5 } = {},
+  { machine, exposeGc, hasChildren, hangSeconds = 5 } = {},
 ) {
   // Only Linux has a way to give a process one core.
   if (machine === "one core" && process.platform !== "linux") return { skipped: true };
@@ -43,7 +43,7 @@ export async function spawnHeat(
       outcome = found;
       stop();
     },
-  });
+  }, hasChildren);
   for (const spinner of spinners) spinner.kill("SIGKILL");
   return outcome ?? { error };
 }

@@ -12,8 +12,11 @@ function take(rows, ids, ratio, variant = "process") {
   return ids.map((id) => ({
     ...rows.find((row) => row.id === id),
     variant,
+    hasChildren: true,
     entrants: ["executor", ...PEERS],
     against: PEERS,
+    // There its children never answer.
+    absent: { bun: "workerpool" },
     target: { node: ratio, deno: ratio, bun: ratio },
   }));
 }

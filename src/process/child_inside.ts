@@ -12,6 +12,9 @@ import { CHILD_KEY } from "./child_start.ts";
 import { type Frame, FrameReader, FrameWriter, TO_CHILD_FD, TO_PARENT_FD } from "./frames.ts";
 import { OPEN_SOCKET, Watchdog } from "./watchdog.ts";
 
+/** About what a socket holds. */
+const READ_BYTES = 256 * 1024;
+
 export interface ChildInside extends Controls {
   /** It blocks until the parent has taken the frame, so nothing that was sent is lost in a crash. */
   readonly parent: FrameWriter;
@@ -30,7 +33,6 @@ export function enterChild(serve: (inside: ChildInside) => (frame: Frame) => voi
   // Node and Bun keep what a full pipe has no room for, and would lose it when the child is killed.
   if (RUNTIME !== "Deno") blockOnOutput();
   unrefLongTimers();
-  const socket: Socket = (0, eval)(OPEN_SOCKET)(TO_CHILD_FD);
   const reader = new FrameReader(serve({
     parent: new FrameWriter({ write: writeToParent, isBusy: () => false }),
     watchdog,
@@ -48,8 +50,11 @@ export function enterChild(serve: (inside: ChildInside) => (frame: Frame) => voi
       });
     },
   }));
-  socket.on("data", (bytes: Uint8Array) => reader.push(bytes)).on("error", () => {});
-  socket.on("close", awaitWatchdog);
+  // Reading past the stream's own buffering spares Node a buffer for each task ("burst").
+  const buffer = new Uint8Array(READ_BYTES);
+  const callback = (length: number): boolean => reader.push(buffer.subarray(0, length));
+  const socket: Socket = (0, eval)(OPEN_SOCKET)({ fd: TO_CHILD_FD, onread: { buffer, callback } });
+  socket.on("error", () => {}).on("close", awaitWatchdog).resume();
 }
 
 function writeToParent(bytes: Uint8Array): void {

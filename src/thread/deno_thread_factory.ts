@@ -9,7 +9,7 @@ import {
   type ThreadSettings,
 } from "./thread_options.ts";
 import { START_KEY, type StartData, type ThreadStart } from "./thread_start.ts";
-import { startWebWorker } from "./web_worker.ts";
+import { findSetRef, startWebWorker } from "./web_worker.ts";
 
 /** The options of {@linkcode DenoThreadFactory}. Deno's own go to its `Worker` unchanged. */
 export interface DenoThreadFactoryOptions extends ThreadFactoryOptions {
@@ -75,13 +75,6 @@ export const DENO_BACKEND: Backend = {
     return worker;
   },
 };
-
-// Deno 2.9 keeps a Worker's undocumented ref method under the only symbol with no description.
-function findSetRef(): ((ref: boolean) => void) | undefined {
-  const { prototype } = Reflect.get(globalThis, "Worker");
-  const key = Object.getOwnPropertySymbols(prototype).find((symbol) => !symbol.description);
-  return key && Reflect.get(prototype, key);
-}
 
 // Slower to start, but its `unref` is public. Its exit event may come while the thread still runs.
 function startCompatibleWorker(launch: Launch): { terminate(): unknown } {

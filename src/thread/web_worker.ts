@@ -27,3 +27,10 @@ export function startWebWorker(
   });
   return worker;
 }
+
+/** Deno 2.9 keeps a Worker's undocumented ref method under the only symbol with no description. */
+export function findSetRef(): ((ref: boolean) => void) | undefined {
+  const { prototype } = Reflect.get(globalThis, "Worker");
+  const key = Object.getOwnPropertySymbols(prototype).find((symbol) => !symbol.description);
+  return key && Reflect.get(prototype, key);
+}
