@@ -25,6 +25,8 @@ jobs:
       - run: npm ci
       - run: npm run check
       - run: npm test
+      - if: runner.os != 'Windows'
+        run: npm run test:processes
       - run: npm run test:protocol
       - run: npx deno task test:std
       # PowerShell would swallow the "--".

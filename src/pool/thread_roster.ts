@@ -32,6 +32,8 @@ const NOTICE_MS = 1000;
 /** How many times as long it then gets to end. On a busy machine, Bun takes seconds to free one. */
 const ENDING_ROUNDS = 10;
 
+const OR_PROCESSES = 'or use a ChildProcessFactory (see "Threads or processes" in the manual)';
+
 /** What the roster tells its pool. All but `woke` come only within a transition. */
 export interface RosterEvents {
   woke(thread: PoolThread): void;
@@ -271,7 +273,7 @@ export class ThreadRoster {
     if (this.#writtenOff.size >= MOST_WRITTEN_OFF) {
       return new ThreadDeathError(
         `${failure}: ${MOST_WRITTEN_OFF} threads of pool "${this.#settings.name}" ignored an interrupt and ` +
-          `cannot be stopped, so no more are started; make tasks check currentTask().interrupted, or give them a timeout`,
+          `cannot be stopped, so no more are started; make tasks check currentTask().interrupted, give them a timeout, ${OR_PROCESSES}`,
       );
     }
     const exit = this.#lastStartFailure;
@@ -341,7 +343,7 @@ export class ThreadRoster {
     this.#events.reportLater(
       new ThreadDeathError(
         `Thread "${name}" was abandoned: this runtime cannot stop its code, which goes on until it returns; ` +
-          `make the task check currentTask().interrupted, or give it a timeout`,
+          `make the task check currentTask().interrupted, give it a timeout, ${OR_PROCESSES}`,
       ),
       undefined,
       name,

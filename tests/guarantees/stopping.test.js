@@ -39,7 +39,7 @@ poolTest("abandoned threads are capped only for as long as they run", async (own
   }
   await assert.rejects(pool.submit(tasks.echo(1)), {
     name: "ThreadDeathError",
-    message: /ignored an interrupt and cannot be stopped/,
+    message: /ignored an interrupt and cannot be stopped.*Threads or processes/,
   });
   assert.equal(seen.starts, MOST_WRITTEN_OFF + size);
   open(latch);

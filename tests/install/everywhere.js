@@ -25,6 +25,7 @@ import {
   installPackage,
   installRuntime,
   makeProject,
+  MAY_SPAWN,
   RUNNERS,
   scratch,
   SLOW,
@@ -90,6 +91,12 @@ onEachRuntime("from the tarball", () => app);
 onEachRuntime("from CommonJS", () => app, { file: "main.cjs" });
 onEachRuntime("as an ES module and as CommonJS at once", () => app, { file: "both.js" });
 
+for (const [name, command] of Object.entries(RUNNERS)) {
+  const permissions = name === "Deno" ? MAY_SPAWN : [];
+  test(`on child processes of ${name}`, () =>
+    assertWorks(app, ...command, ...permissions, "processes.js"));
+}
+
 test("on a Node whose require loads no ES module", async () => {
   for (const file of ["main.cjs", "both.js"]) {
     await assertWorks(app, node, "--no-experimental-require-module", file);
@@ -126,7 +133,12 @@ for (const major of ["20", "22", "24", "latest"]) {
   test(`on Node ${major}`, SLOW, async (t) => {
     const binary = installRuntime("node", major);
     t.diagnostic((await succeed(app, binary, "--version")).trim());
-    for (const args of [["main.js"], ["main.cjs"], ["in_worker.js"], [TSX, "typed.ts"]]) {
+    for (
+      const args of [["main.js"], ["main.cjs"], ["in_worker.js"], ["processes.js"], [
+        TSX,
+        "typed.ts",
+      ]]
+    ) {
       await t.test(args.at(-1), () => assertWorks(app, binary, ...args));
     }
   });
@@ -144,9 +156,13 @@ test("on Deno, over HTTP as JSR serves it", async () => {
   try {
     const host = `127.0.0.1:${server.address().port}`;
     const folder = makeProject("http");
-    const imports = { [NAME]: `http://${host}/mod.ts` };
+    const imports = {
+      [NAME]: `http://${host}/mod.ts`,
+      [`${NAME}/process`]: `http://${host}/src/process/mod.ts`,
+    };
     writeFileSync(join(folder, "deno.json"), JSON.stringify({ imports }));
     await assertWorks(folder, ...RUNNERS.Deno, `--allow-import=${host}`, "main.js");
+    await assertWorks(folder, ...RUNNERS.Deno, ...MAY_SPAWN, "--allow-import", "processes.js");
   } finally {
     server.close();
   }
@@ -162,7 +178,11 @@ test("under Vitest, with fake timers", async () => {
   }
 });
 
-test("under node --inspect", () => assertWorks(app, node, "--inspect=127.0.0.1:0", "main.js"));
+test("under node --inspect", async () => {
+  for (const file of ["main.js", "processes.js"]) {
+    await assertWorks(app, node, "--inspect=127.0.0.1:0", file);
+  }
+});
 
 test("under node --watch", async () => {
   const options = { cwd: app, env, stdio: ["ignore", "pipe", "inherit"], timeout: 120_000 };

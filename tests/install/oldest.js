@@ -18,6 +18,8 @@ const SUPPORTED = [
   ["bun", "1.4.0"],
 ];
 
+const TOO_OLD_FOR_PROCESSES = ["2.5.0", "2.7.6"];
+
 const REFUSED = [
   ["node", "20.15.1"],
   ["node", "22.2.0"],
@@ -54,6 +56,9 @@ for (const [name, version] of SUPPORTED) {
     for (const file of ["main.cjs", "both.js"]) {
       await assertWorks(app, binary, ...runtimes[name].run, file);
     }
+    const onProcesses = [app, binary, ...runtimes[name].run, "processes.js"];
+    if (TOO_OLD_FOR_PROCESSES.includes(version)) await assertFails(/upgrade Deno/, ...onProcesses);
+    else await assertWorks(...onProcesses);
   });
 }
 

@@ -24,6 +24,9 @@ export const RUNNERS = {
   Deno: [runtimes.deno.binary, "run", "--no-prompt", "--allow-read"],
 };
 
+/** What Deno needs besides, for child processes. */
+export const MAY_SPAWN = ["--allow-run", "--allow-env"];
+
 export const scratch = realpathSync(mkdtempSync(join(tmpdir(), "executor-install-")));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 

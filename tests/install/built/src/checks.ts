@@ -1,6 +1,7 @@
 // What a pool must be able to do after any build. Each check has a new pool of one thread.
 import assert from "node:assert/strict";
 import { callback, Executors, taskModule, type ThreadPoolExecutor } from "@threadpool/executor";
+import { ChildProcessFactory } from "@threadpool/executor/process";
 import { Money } from "./money.ts";
 import { QuotaError } from "./quota_error.ts";
 import { self } from "./self.ts";
@@ -50,6 +51,15 @@ const CHECKS: Record<string, (pool: ThreadPoolExecutor) => Promise<void>> = {
     await pool.broadcast(jobs.setMotto("kept"), { keep: "motto" });
     await pool.recycle();
     assert.equal(await pool.submit(jobs.getMotto(), { key: "a" }), "kept");
+    await pool.close();
+  },
+
+  async "a child process has the task modules"() {
+    // There these programs may only read.
+    if ("Deno" in globalThis) return;
+    const pool = Executors.newFixedThreadPool(1, { threadFactory: new ChildProcessFactory() });
+    const call = jobs.addUp(new Money(100), callback(({ cents }) => new Money(cents / 5)));
+    assert.deepEqual(await pool.submit(call), new Money(120));
     await pool.close();
   },
 
