@@ -31,9 +31,9 @@ const PARENTS_OWN =
 
 /** Throws if this program cannot have children. */
 export function checkRuntime(): void {
-  if (RUNTIME === "Deno" && isOlderThan(2, 9, 1)) {
+  if (RUNTIME === "Deno" && isOlderThan(2, 9, 2)) {
     throw new Error(
-      "Cannot start child processes: before 2.9.1, Deno cannot give one a pipe of its own; upgrade Deno, or use threads",
+      "Cannot start child processes: before 2.9.2, Deno cannot give one a pipe of its own; upgrade Deno, or use threads",
     );
   }
   const isOneExecutable = RUNTIME === "Deno"
