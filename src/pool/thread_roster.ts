@@ -74,6 +74,8 @@ export class ThreadRoster {
   readonly #byLink = new Map<ThreadLink, PoolThread>();
   readonly #leaving = new Set<PoolThread>();
   readonly #dying = new Set<PoolThread>();
+  /** Dying threads that still have their jobs. */
+  readonly #yetToLose = new Set<PoolThread>();
   readonly #writtenOff = new Set<PoolThread>();
   /** The job that each killed thread was killed for, until that thread has ended. */
   readonly #stuck = new Map<PoolThread, Job>();
@@ -333,13 +335,21 @@ export class ThreadRoster {
     link.thread.terminate();
     if (this.#leaving.delete(thread)) return this.#events.reportLater(death, undefined, link.name);
     this.#remove(thread);
-    this.#events.threadLost(thread, thread.death = death);
+    thread.death = death;
+    // Which of its other tasks a child process had started is known only once it has ended.
+    if (link.thread.notify !== undefined && link.load > 1) this.#yetToLose.add(thread);
+    else this.#events.threadLost(thread, death);
+  }
+
+  #loseIfDue(thread: PoolThread): void {
+    if (this.#yetToLose.delete(thread)) this.#events.threadLost(thread, thread.death!);
   }
 
   #writeOff(thread: PoolThread): void {
     const { name } = thread.link;
     this.#dying.delete(thread);
     this.#writtenOff.add(thread);
+    this.#loseIfDue(thread);
     this.#events.reportLater(
       new ThreadDeathError(
         `Thread "${name}" was abandoned: this runtime cannot stop its code, which goes on until it returns; ` +
@@ -356,6 +366,7 @@ export class ThreadRoster {
     const { link } = thread;
     thread.timer?.cancel();
     this.#events.ending(thread);
+    this.#loseIfDue(thread);
     if (thread.fatal !== undefined) exit = { cause: thread.fatal.error };
     const death = (): ThreadDeathError =>
       new ThreadDeathError(`Thread "${link.name}" ended: ${howItEnded(exit)}`, exit);

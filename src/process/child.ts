@@ -11,7 +11,6 @@ import {
   FrameWriter,
   type Header,
   INTERRUPT,
-  LOAD,
   RUN,
   TO_CHILD_FD,
   TO_PARENT_FD,
@@ -27,7 +26,7 @@ export interface ChildEvents {
   readonly output: ((stream: "stdout" | "stderr", text: string) => void) | undefined;
   /** It is ending, or is being killed. */
   failing(): void;
-  /** It has ended, and all that it sent has been heard. It never read the RUN or LOAD of `unreadId`. */
+  /** It has ended, and all that it sent has been heard. It never read the RUN of `unreadId`. */
   ended(exit: ThreadExit, unreadId: number | undefined): void;
 }
 
@@ -41,7 +40,7 @@ export class Child {
   #exit: ThreadExit | undefined;
   #cause: unknown;
   #lastReads: Timer | undefined;
-  /** The id of the last frame that was sent, if that was a RUN or a LOAD. */
+  /** The id of the last frame that was sent, if that was a RUN. */
   #lastId: number | undefined;
   #hasUnread = false;
   #hasEnded = false;
@@ -61,7 +60,6 @@ export class Child {
     this.#process.on("exit", (code, signal) => {
       this.#exited(signal === null ? { exitCode: code! } : { signal });
     });
-    this.#process.unref();
     this.#writer = new FrameWriter({
       write: (bytes) => this.#pipe(TO_CHILD_FD)?.write(bytes),
       isBusy: () => this.#pipe(TO_CHILD_FD)?.writableLength !== 0,
@@ -75,6 +73,7 @@ export class Child {
   }
 
   #connect(script: string): void {
+    this.#process.unref();
     for (const pipe of this.#process.stdio as unknown as (Socket | null)[]) {
       // A pipe fails only as the child ends, and its exit says why.
       pipe?.on("error", () => {}).unref?.();
@@ -90,10 +89,20 @@ export class Child {
     });
     // The system fails a socket whose other end was closed with bytes unread.
     this.#read(TO_CHILD_FD).on("error", () => this.#hasUnread = true).resume();
-    const { output } = this.#events;
-    if (output === undefined) return;
-    this.#read(1).setEncoding("utf8").on("data", (text: string) => output("stdout", text));
-    this.#read(2).setEncoding("utf8").on("data", (text: string) => output("stderr", text));
+    if (this.#events.output === undefined) return;
+    this.#read(1).setEncoding("utf8").on("data", (text: string) => this.#output("stdout", text));
+    this.#read(2).setEncoding("utf8").on("data", (text: string) => this.#output("stderr", text));
+  }
+
+  #output(stream: "stdout" | "stderr", text: string): void {
+    try {
+      this.#events.output!(stream, text);
+    } catch (error) {
+      // Bun would never again read a pipe whose listener has thrown.
+      systemClock.defer(() => {
+        throw error;
+      });
+    }
   }
 
   #read(fd: number): Socket {
@@ -108,7 +117,7 @@ export class Child {
   send(kind: number, header: Header, packet?: Packet): void {
     if (this.#hasEnded) return;
     this.#writer.send(kind, header, packet);
-    this.#lastId = kind === RUN || kind === LOAD ? header.id : undefined;
+    this.#lastId = kind === RUN ? header.id : undefined;
   }
 
   /** Interrupts a task, whether it awaits or computes. */

@@ -9,7 +9,7 @@ import { encodeThrown } from "../codec/encode.ts";
 import { loadBuiltin } from "../thread/load_builtin.ts";
 import { memoryTest } from "../thread/memory_use.ts";
 import { inherit } from "../thread/nesting.ts";
-import { SET_UP } from "../transport/outbox.ts";
+import { SET_UP, STARTED } from "../transport/outbox.ts";
 import { ThreadLife } from "../worker/thread_life.ts";
 import type { ChildInside } from "./child_inside.ts";
 import { ChildRun, type RunHost } from "./child_run.ts";
@@ -82,8 +82,9 @@ export class ChildServer {
 
   async #load(id: number, number: number, definition: Definition): Promise<void> {
     const { parent } = this.#inside;
-    // A slot's number may be asked for again before this load has ended.
-    const loading: Loading = { definition };
+    // A function may be asked for twice, and stays loaded. A slot's number, below 0, is for its latest.
+    const loading: Loading = number > 0 && this.#functions.get(number) || { definition };
+    parent.send(STARTED, { id });
     this.#functions.set(number, loading);
     try {
       loading.fn = await loadFunction(definition);

@@ -27,7 +27,7 @@ export interface CommandOptions {
 
 /** Flags that say what the parent runs, or that only one process can have. */
 const PARENTS_OWN =
-  /^(-[eip]+|--(eval|print|interactive|input-type|entry-url|run|hot|(experimental-)?test.*|watch.*|inspect.*|debug-port))(=|$)/;
+  /^(-[eip]+|--(eval|print|interactive|input-type|entry-url|run|hot|cwd|(experimental-)?test.*|watch.*|inspect.*|debug-port))(=|$)/;
 
 /** Throws if this program cannot have children. */
 export function checkRuntime(): void {

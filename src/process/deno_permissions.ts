@@ -15,6 +15,17 @@ const KINDS: Record<string, string> = {
   import: "host",
 };
 
+/** What Deno lets a program import from if it has no `--allow-import`. */
+const IMPORT_HOSTS = [
+  "deno.land",
+  "jsr.io",
+  "esm.sh",
+  "raw.esm.sh",
+  "cdn.jsdelivr.net",
+  "raw.githubusercontent.com",
+  "gist.githubusercontent.com",
+].map((host) => `${host}:443`);
+
 const ALLOW = /^--allow-([a-z]+)(?:=(.*))?$/s;
 /** The other flags that grant something: `-A`, `-R`, `-qN=host`, `--permission-set` and so on. */
 const SHORTHAND = /^(-[a-zA-Z]*[ARWNESIP]|--permission-set)/;
@@ -46,10 +57,17 @@ export function withPermissions(flags: readonly string[], folders: string[]): st
   const named = new Set(flags.map((flag) => ALLOW.exec(flag)?.[1]));
   const inherited = Object.keys(KINDS).filter((name) => !named.has(name)).flatMap((name) => {
     if (isGranted(name)) return `--allow-${name}`;
+    if (name === "import") return limitedImports();
     const paths = KINDS[name] === "path" ? folders.flatMap((path) => widest(name, path)) : [];
     return paths.length === 0 ? [] : allow(name, paths);
   });
   return [...inherited, ...flags.map(checked)];
+}
+
+function limitedImports(): string[] {
+  const hosts = IMPORT_HOSTS.filter((host) => isGranted("import", host));
+  // By itself, `--deny-import` leaves the usual hosts granted.
+  return hosts.length === 0 ? ["--allow-import", "--deny-import"] : [allow("import", hosts)];
 }
 
 function widest(name: string, path: string): string[] {
@@ -79,6 +97,6 @@ function checked(flag: string): string {
   return allow(name, scopes.map((path) => resolve(path)));
 }
 
-function allow(name: string, paths: string[]): string {
-  return `--allow-${name}=${paths.map((path) => path.replaceAll(",", ",,"))}`;
+function allow(name: string, scopes: string[]): string {
+  return `--allow-${name}=${scopes.map((scope) => scope.replaceAll(",", ",,"))}`;
 }

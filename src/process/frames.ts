@@ -15,7 +15,7 @@ export const WATCHDOG_FD = 5;
 export const START = 16;
 /** An embedded module. */
 export const MODULE = 17;
-/** A definition, whose function is to be known by that `number`. The answer has the same `id`. */
+/** A definition, to be known by that `number`. STARTED and then LOADED answer it, with its `id`. */
 export const LOAD = 18;
 export const LOADED = 19;
 /** The attachments of the next RUN. */

@@ -15,6 +15,7 @@ import {
   FATAL,
   RESULT,
   SET_UP,
+  STARTED,
   TEARDOWN_FAILED,
   Undecodable,
 } from "../transport/outbox.ts";
@@ -30,6 +31,7 @@ interface Load {
   readonly number: number;
   /** How many claims wait for it. They share it, so that they start in order. */
   waiters: number;
+  hasStarted: boolean;
   readonly loaded: Promise<number>;
   readonly onAnswer: (answer: Frame) => void;
 }
@@ -44,8 +46,8 @@ export class Relay extends RunLoop<number> implements RunRelay {
   readonly #runs = new Map<number, RelayedRun>();
   readonly #loads = new Map<number, Load>();
   #lastId = 0;
-  /** Whether the child has ever been without a task. */
-  #hasRested = false;
+  /** Whether the child has ever begun a task or been without one. */
+  #isProven = false;
 
   constructor(start: ThreadStart, child: Child, wakePool: () => void) {
     const [toRelay, toPool] = [new Backlog<object>(), new Backlog<object>()];
@@ -75,23 +77,24 @@ export class Relay extends RunLoop<number> implements RunRelay {
     } else if (kind === LOADED) {
       this.#loads.get(id)!.onAnswer(frame);
       this.#loads.delete(id);
-    } else {
+    } else if (kind === STARTED && this.#loads.has(id)) this.#loads.get(id)!.hasStarted = true;
+    else {
       const run = this.#runs.get(id);
-      if (kind === RESULT) {
-        this.#runs.delete(id);
-        this.#hasRested = true;
-      }
+      if (kind === RESULT) this.#runs.delete(id);
+      this.#isProven = true;
       run?.hear(frame);
     }
   }
 
   /**
    * The child has ended, and its last frames have been heard. What it surely never began is left for
-   * another, unless it never rested: then what ended it may end each child that is started for that.
+   * another, if the child was proven. Otherwise each child that is started for that might end alike.
    */
   childEnded(unreadId: number | undefined): void {
-    if (this.#hasRested) {
-      this.side.countLoad(-(this.#loads.get(unreadId!)?.waiters ?? 0));
+    if (this.#isProven) {
+      for (const { hasStarted, waiters } of this.#loads.values()) {
+        if (!hasStarted) this.side.countLoad(-waiters);
+      }
       for (const [id, run] of this.#runs) run.giveBackIfUnstarted(id === unreadId);
     }
     this.#runs.clear();
@@ -126,7 +129,9 @@ export class Relay extends RunLoop<number> implements RunRelay {
         reject(error instanceof Undecodable ? error.error : error);
       }
     );
-    return this.#loads.set(id, { number, waiters: 0, loaded, onAnswer }).get(id)!;
+    return this.#loads.set(id, { number, waiters: 0, hasStarted: false, loaded, onAnswer }).get(
+      id,
+    )!;
   }
 
   protected newRun(claim: Claim, { name }: Definition): RelayedRun {
@@ -156,7 +161,7 @@ export class Relay extends RunLoop<number> implements RunRelay {
   }
 
   protected park(): boolean {
-    this.#hasRested ||= this.side.claimer.active === 0;
+    this.#isProven ||= this.side.claimer.active === 0;
     return this.side.awaitNotify();
   }
 

@@ -102,6 +102,8 @@ processTest("a child that cannot start fails the task with the reason", async (t
   await assert.rejects(noFolder.submit(jobs.pid()), /fail to start: .*missing/);
   const badOption = t.start(1, {}, { env: { BAD: "a\0b" } });
   await assert.rejects(badOption.submit(jobs.pid()), /fail to start: .*nul/i);
+  const tooLong = t.start(1, {}, { env: { LONG: "x".repeat(4_000_000) } });
+  await assert.rejects(tooLong.submit(jobs.pid()), /fail to start: .*(E2BIG|too long)/);
 });
 
 test("among SIGKILLs, every task ends once, runs at most once and gives the right result", async () => {
@@ -115,3 +117,28 @@ test("among SIGKILLs, every task ends once, runs at most once and gives the righ
     assert(tally[outcome] > 0, `No task ${outcome}: ${stdout}`);
   }
 });
+
+const ENDS = {
+  "dies": (_future, gate) => open(gate),
+  "is killed for a stuck task": (future) => future.cancel(true),
+};
+
+for (const [how, end] of Object.entries(ENDS)) {
+  processTest(
+    `when a new child that is shared ${how}, the tasks that it never began go on`,
+    async (t) => {
+      const pool = t.start(1, { concurrencyPerThread: 4, interruptGrace: 1 });
+      const [gate, latch] = [t.newLatch(), t.newLatch()];
+      const known = pool.submit(jobs.arrive(latch));
+      const blocker = pool.submit(jobs.passThenDie(gate));
+      await Promise.all([known, arrived(gate)]);
+      const others = [jobs.arrive(latch), jobs.echo(2), jobs.echo(3)].map((job) =>
+        pool.submit(job)
+      );
+      await until(() => pool.runningTasks.filter((task) => task.threadName).length === 4);
+      end(blocker, gate);
+      await failureOf(blocker);
+      assert.deepEqual(await Promise.all(others), [1, 2, 3]);
+    },
+  );
+}

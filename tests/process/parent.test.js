@@ -71,15 +71,16 @@ async function grantedWith(flags, execArgv = []) {
 const NEEDED = ["--allow-run", "--allow-env", "--allow-read=."];
 
 test("on Deno, a child has no permission that its parent lacks", async () => {
-  assert.equal(await grantedWith(NEEDED), "read here");
+  assert.equal(await grantedWith(NEEDED), "read here, import usual");
+  assert.equal(await grantedWith([...NEEDED, "--allow-import=localhost:1"]), "read here");
   assert.equal(
     await grantedWith(["-A", "--deny-write=tests", "--deny-net=localhost:1"]),
-    "read all, read here, ffi, sys",
+    "read all, read here, import usual, ffi, sys",
   );
   const narrow = ["--allow-net=localhost:1", "--allow-write=tests"];
   assert.equal(
     await grantedWith([...NEEDED, ...narrow], narrow),
-    "read here, write tests, net one",
+    "read here, write tests, net one, import usual",
   );
 }, onlyDeno);
 
@@ -89,3 +90,8 @@ test("on Deno, a missing permission is named, and execArgv cannot add one", asyn
     assert.match(await grantedWith(NEEDED, [flag]), new RegExp(`Cannot use ${flag} in execArgv`));
   }
 }, onlyDeno);
+
+test("output is still read after onOutput has thrown", async () => {
+  const { code, stdout } = await runScript(fixture("throwing_listener.js"), [], { flags });
+  assert.deepEqual([code, stdout], [0, "Cannot listen\nprinted\n"]);
+});
