@@ -21,10 +21,14 @@ const ownNames = (globalThis as { [OWN_NAMES]?: Set<string> })[OWN_NAMES] ??= ne
  * must go on working.
  */
 export function mayTakeName(name: string): boolean {
-  const isBundleLoading = [...importing.keys()].some((location) => location.includes(MARK));
-  if (isBundleLoading) return !ownNames.has(name);
+  if (isBundleLoading()) return !ownNames.has(name);
   ownNames.add(name);
   return true;
+}
+
+/** Whether the code that runs now may be the top level of a task bundle's. */
+export function isBundleLoading(): boolean {
+  return [...importing.keys()].some((location) => location.includes(MARK));
 }
 
 /** Splits a location into the URL to import and, if that is a task bundle, the module's key. */

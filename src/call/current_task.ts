@@ -37,6 +37,8 @@ interface Running {
   storage: AsyncLocalStorage<TaskContext> | undefined;
   /** That of `only`, once it has been asked for, for as long as no task is tracked. */
   forker: Forker | undefined;
+  /** Whether untracked code is known to outlive its task, so that it must find no later one. */
+  hasStrays: boolean;
 }
 
 const SLOT = Symbol.for("@threadpool/executor.task");
@@ -46,6 +48,7 @@ const running: Running = (globalThis as { [SLOT]?: Running })[SLOT] ??= {
   only: undefined,
   storage: undefined,
   forker: undefined,
+  hasStrays: false,
 };
 
 /** Calls a task's function as the current task. Gives its result, or a native promise of it. */
@@ -58,7 +61,13 @@ export function callTask(run: TaskRun, fn: TaskFunction, args: unknown[]): unkno
 }
 
 export function isTracked(run: TaskRun): boolean {
-  return run.sharesThread || run.context !== undefined || (run.flags & REPORTS_PROGRESS) !== 0;
+  return run.sharesThread || run.context !== undefined || (run.flags & REPORTS_PROGRESS) !== 0 ||
+    running.hasStrays;
+}
+
+/** Code of the running task will go on without it, so every later task of this thread is tracked. */
+export function trackLaterTasks(): void {
+  running.hasStrays = true;
 }
 
 function callTracked(

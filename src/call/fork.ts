@@ -100,7 +100,7 @@ class Handle {
     onFulfilled?: (value: unknown) => unknown,
     onRejected?: (error: unknown) => unknown,
   ): Promise<unknown> {
-    if (this.number !== 0) this.outcome = this.forker.recordOf(this.number);
+    if (this.number !== 0) this.outcome = this.forker.outcomeOf(this.number);
     this.number = 0;
     const { outcome } = this;
     const promise = isRecord(outcome) ? this.forker.await(outcome) : Promise.resolve(outcome);

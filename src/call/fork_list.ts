@@ -19,8 +19,8 @@ export class ForkList {
   readonly #ends = new Fork(undefined!, undefined);
   /** The last of the list that has been offered. */
   #offered = this.#ends;
-  /** The records that their handles have yet to ask for, by the numbers that those know. */
-  readonly #unclaimed = new Map<number, Fork>();
+  /** The records, or primitive results, that their handles have yet to ask for, by the numbers that those know. */
+  readonly #unclaimed = new Map<number, unknown>();
 
   constructor() {
     this.#ends.previous = this.#ends.next = this.#ends;
@@ -55,17 +55,18 @@ export class ForkList {
     return this.#stack[this.#top + NUMBER] as number > base || this.#ends.previous!.number > base;
   }
 
-  /** Gives a handle its record, once. There is none for a fork that has been forgotten. */
-  claim(number: number): Fork | undefined {
+  /** Gives a handle its record, or the primitive result that has replaced that, once. */
+  claim(number: number): unknown {
     this.#emptyStack();
-    const fork = this.#unclaimed.get(number);
+    const outcome = this.#unclaimed.get(number);
     this.#unclaimed.delete(number);
-    return fork;
+    return outcome;
   }
 
-  /** A fork has given `undefined`, as most do that are never joined, so its record can go. */
-  forget({ number }: Fork): void {
-    this.#unclaimed.delete(number);
+  /** A fork has given a primitive. Most that are never joined give `undefined`, which takes no room. */
+  keepResultOnly({ number, value }: Fork): void {
+    if (value === undefined) this.#unclaimed.delete(number);
+    else if (this.#unclaimed.has(number)) this.#unclaimed.set(number, value);
   }
 
   /** The newest fork that passes the test, of those numbered after `base`. */

@@ -7,7 +7,7 @@
 import { AsyncResource } from "node:async_hooks";
 import { systemClock } from "../base/clock.ts";
 import { CancellationError, withoutStack } from "../base/errors.ts";
-import { callAs, type TaskFunction } from "./current_task.ts";
+import { callAs, type TaskFunction, trackLaterTasks } from "./current_task.ts";
 import { ForkList } from "./fork_list.ts";
 import { checkForked, toForkable } from "./forkable.ts";
 import { ASYNC, FAILED, Fork, PENDING, RUNNING, type Site, STOLEN, SUCCEEDED } from "./subtask.ts";
@@ -38,13 +38,21 @@ export interface Sharer {
 
 /** Awaited forks start one in each turn, the newest first, so that other threads can have the oldest. */
 const starts: (() => void)[] = [];
+/** But the oldest is started this often, or a loop that awaits forks would keep it waiting for ever. */
+const OLDEST_MS = 2;
+let oldestAt = 0;
 
 function startSoon(start: () => void): void {
-  if (starts.push(start) === 1) systemClock.defer(startNext);
+  if (starts.push(start) > 1) return;
+  oldestAt = systemClock.now();
+  systemClock.defer(startNext);
 }
 
 function startNext(): void {
-  const start = starts.pop()!;
+  const now = systemClock.now();
+  const isOldestDue = now - oldestAt > OLDEST_MS;
+  if (isOldestDue) oldestAt = now;
+  const start = isOldestDue ? starts.shift()! : starts.pop()!;
   if (starts.length > 0) systemClock.defer(startNext);
   start();
 }
@@ -148,15 +156,15 @@ export class ForkScope implements Forker {
       : this.#invoke(site, list.pop(), undefined);
   }
 
-  recordOf(number: number): Fork | undefined {
+  outcomeOf(number: number): unknown {
     return this.list.claim(number);
   }
 
   join(fork: Fork): unknown {
     if (this.#isToRun(fork)) this.run(fork);
-    if (fork.state === SUCCEEDED) return fork.value;
+    if (fork.state === SUCCEEDED && mayJoin(fork)) return fork.value;
     fork.isRead = true;
-    if (fork.state === FAILED) {
+    if (fork.state === FAILED && mayJoin(fork)) {
       this.list.remove(fork);
       throw fork.value;
     }
@@ -197,8 +205,17 @@ export class ForkScope implements Forker {
   /** Runs a fork that has left the list, on this stack. */
   run(fork: Fork): void {
     fork.state = RUNNING;
-    const result = this.#invoke(fork.site, fork.value, fork);
-    if (result !== fork) this.settle(fork, false, result);
+    try {
+      const result = this.#invoke(fork.site, fork.value, fork);
+      if (result !== fork) this.settle(fork, false, result);
+    } catch (overflow) {
+      // There may be no stack left for a call, and a later join must not find it running.
+      if (fork.state === RUNNING) {
+        fork.state = FAILED;
+        fork.value = overflow;
+      }
+      throw overflow;
+    }
   }
 
   /** Gives a primitive result if that is all there is to it, and otherwise a record, made if need be. */
@@ -244,7 +261,7 @@ export class ForkScope implements Forker {
     if (fork.state >= SUCCEEDED) return;
     fork.state = failed ? FAILED : SUCCEEDED;
     fork.value = value;
-    if (!failed && value === undefined) this.list.forget(fork);
+    if (!failed && isPrimitive(value) && mayJoin(fork)) this.list.keepResultOnly(fork);
     if (failed && !fork.isRead) this.list.add(fork);
     else this.list.remove(fork);
     fork.onSettled?.();
@@ -355,6 +372,8 @@ export class ForkScope implements Forker {
     fork.isRead = true;
     this.list.remove(fork);
     if (fork.state >= SUCCEEDED) return;
+    // It gave a promise without being declared async, so it has no context of its own to interrupt.
+    if (fork.state === ASYNC && fork.token === 0 && fork.stop === undefined) trackLaterTasks();
     const error = withoutStack(() =>
       this.#host?.isInterrupted()
         ? interruption()
@@ -366,6 +385,11 @@ export class ForkScope implements Forker {
     this.settle(fork, true, error);
     fork.stop?.();
   }
+}
+
+/** An async fork that has not been awaited is refused, even if another thread has finished it. */
+function mayJoin({ site, promise }: Fork): boolean {
+  return !site.isAsync || promise !== undefined;
 }
 
 function ignore(): void {}

@@ -32,8 +32,8 @@ export interface Forker {
   forkUnary(fn: unknown, arg: unknown): number;
   /** Gives the result, if it is a primitive that is quickly had, and otherwise the record. */
   tryJoin(number: number): unknown;
-  /** Gives none if the result was `undefined`. */
-  recordOf(number: number): object | undefined;
+  /** The same, but it runs nothing. */
+  outcomeOf(number: number): unknown;
   join(record: object): unknown;
   await(record: object): Promise<unknown>;
 }

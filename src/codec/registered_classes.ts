@@ -1,5 +1,5 @@
 import { registerErrorClass } from "../base/error_classes.ts";
-import { mayTakeName } from "../base/task_bundle.ts";
+import { isBundleLoading, mayTakeName } from "../base/task_bundle.ts";
 import { checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import { builtInBaseOf } from "./classes.ts";
 import { Refusal } from "./refusal.ts";
@@ -25,6 +25,8 @@ export interface ClassOptions<Instance, Data = unknown> {
 export interface RegisteredClass extends ClassOptions<object> {
   readonly name: string;
   readonly prototype: object;
+  /** The text of it and its bases. Unset if it was named, or is of a task bundle, whose text differs. */
+  readonly source: string | undefined;
 }
 
 interface Registry {
@@ -91,7 +93,8 @@ export function registerClass<Instance extends object, Data>(
       throw refuse(`the state of ${base} is not in its fields; give pack and unpack`);
     }
   }
-  const registered = { name, prototype, pack, unpack } as RegisteredClass;
+  const source = options.name === undefined && !isBundleLoading() ? sourceOf(type) : undefined;
+  const registered = { name, prototype, source, pack, unpack } as RegisteredClass;
   (registry.byPrototype ??= new WeakMap()).set(prototype, registered);
   const earlier = registry.byName.get(name);
   if (earlier !== undefined && earlier.prototype !== prototype && areTwins(earlier, registered)) {
@@ -100,12 +103,18 @@ export function registerClass<Instance extends object, Data>(
   if (mayTakeName(`class ${name}`)) registry.byName.set(name, registered);
 }
 
+function sourceOf(type: unknown): string {
+  if (typeof type !== "function") return "";
+  return Function.prototype.toString.call(type) + sourceOf(Object.getPrototypeOf(type));
+}
+
 /** Whether two are the same class loaded twice, as from two bundles. A minifier keeps members' names. */
 function areTwins(a: RegisteredClass, b: RegisteredClass): boolean {
   const [first, second] = [a, b].map(({ prototype }) =>
     Object.getOwnPropertyNames(prototype).join()
   );
-  return a.name === b.name && first === second;
+  const isSameText = a.source === undefined || b.source === undefined || a.source === b.source;
+  return a.name === b.name && first === second && isSameText;
 }
 
 /** An instance arrives as only one of its class's twins, so `instanceof` must hold for any. */
@@ -114,8 +123,12 @@ function acceptTwins(registered: RegisteredClass): void {
   if (Object.hasOwn(type, Symbol.hasInstance)) return;
   function hasInstance(this: object, value: unknown): boolean {
     if (Function.prototype[Symbol.hasInstance].call(this, value)) return true;
-    const actual = registry.byPrototype!.get(Object.getPrototypeOf(value ?? 0));
-    return this === type && actual !== undefined && areTwins(actual, registered);
+    if (this !== type) return false;
+    for (let base = value ?? 0; (base = Object.getPrototypeOf(base)) !== null;) {
+      const actual = registry.byPrototype!.get(base);
+      if (actual !== undefined && areTwins(actual, registered)) return true;
+    }
+    return false;
   }
   Reflect.defineProperty(type, Symbol.hasInstance, { value: hasInstance });
 }
@@ -125,7 +138,8 @@ export function checkHasItsName(registered: RegisteredClass): void {
   const holder = registry.byName.get(registered.name)!;
   if (holder === registered || areTwins(holder, registered)) return;
   throw new Refusal(
-    `two classes are registered as "${registered.name}"; give each its own name in registerClass()`,
+    `two classes are registered as "${registered.name}"; give each its own name in registerClass(), ` +
+      "or the same one if they are copies of one class",
   );
 }
 

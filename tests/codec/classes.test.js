@@ -139,6 +139,32 @@ test("a class that has lost its name to a different one is refused, but not to i
   assert.throws(() => roundTrip(new first()), /two classes are registered as "Twin"/);
 });
 
+test("instanceof holds for a copy's base class, and like-named classes are not taken for copies", () => {
+  function makeDog() {
+    class Animal {}
+    class Dog extends Animal {}
+    for (const type of [Animal, Dog]) registerClass(type);
+    return { Animal, Dog };
+  }
+  const [first] = [makeDog(), makeDog()];
+  assert(roundTrip(new first.Dog()) instanceof first.Animal);
+  const shapes = [
+    class Shape {
+      corners() {
+        return 3;
+      }
+    },
+    class Shape {
+      corners() {
+        return 4;
+      }
+    },
+  ];
+  for (const type of shapes) registerClass(type);
+  assert.throws(() => roundTrip(new shapes[0]()), /two classes are registered as "Shape"/);
+  assert(!(new shapes[0]() instanceof shapes[1]));
+});
+
 test("what unpack throws fails the value, with the class's name", () => {
   class Broken {}
   const cause = new RangeError("Bad data");

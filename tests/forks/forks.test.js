@@ -209,3 +209,17 @@ test("mapRange covers the range once, in order, whatever the parts' size", async
   assert.throws(() => two.mapRange(9, jobs.bounds, { grain: 0 }), /0 as grain/);
   assert.throws(() => two.map([], jobs.echo, { grain: 1 }), /belongs to mapRange/);
 });
+
+test("a loop that awaits forks does not starve an older one", async () => {
+  assert.equal(await one.submit(jobs.loopUntilOlderForkEnds()), 42);
+});
+
+test("a fork that its subtask left can be read after that has ended", async () => {
+  assert.deepEqual(await one.submit(jobs.readForksOfEndedSubtask()), [42, 42]);
+});
+
+poolTest("a subtask that outlives its failed root does not fork in the next", async (own) => {
+  const pool = own(Executors.newSingleThreadExecutor());
+  await assert.rejects(pool.submit(jobs.failBesideStray()), /Refused/);
+  assert.equal(await pool.submit(jobs.awaitStray()), "unharmed");
+});
