@@ -28,7 +28,9 @@ export function copyResult(value: unknown, name: string): unknown {
 }
 
 export function copyThrown(error: unknown): unknown {
-  return unpack(encodeThrown(error));
+  // After an overflow, there may be no stack on which to copy it whole.
+  const isOverflow = error instanceof RangeError && error.message.startsWith("Maximum call stack");
+  return isOverflow ? error : unpack(encodeThrown(error));
 }
 
 export function isThenable(value: unknown): value is PromiseLike<unknown> {

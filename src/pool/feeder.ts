@@ -7,7 +7,7 @@
 // A new thread is handed its first job too, as in Java.
 
 import type { Packet } from "../codec/encode.ts";
-import type { Job } from "../future/job.ts";
+import { type Job, PENDING } from "../future/job.ts";
 import { ASKS } from "../transport/layout.ts";
 import type { PoolSlot } from "../transport/pool_slot.ts";
 import type { Question } from "../transport/sender.ts";
@@ -230,8 +230,10 @@ export class Feeder {
 
   /** Makes sure that a job does not start. False if it has. */
   takeBack(job: Job): boolean {
+    const { side, effects } = this.#parts;
+    if (side.isClaimedAhead(job)) effects.transition(() => this.pause());
     if (this.#unsent.length > 0) this.#unsent = this.#unsent.filter((other) => other !== job);
-    return this.#parts.side.takeBack(job);
+    return side.takeBack(job);
   }
 
   /**
@@ -243,12 +245,17 @@ export class Feeder {
     side.observeClaims();
     const { last } = side.ring;
     if (choose && last !== undefined && roster.idle().length > 1) this.#awaitClaim(last);
+    const mayBeOvertaken = side.links.some((link) => link?.thread.ahead?.has());
     const jobs = side.takeBackUnclaimed();
     const firstQueued = jobs.find((job) => placeOf(job) === QUEUED);
     if (firstQueued !== undefined) ledger.queue.fifo!.rewindCursor(firstQueued);
-    this.#unsent = [...jobs.filter((job) => placeOf(job) !== QUEUED), ...this.#unsent];
+    const assigned = jobs.filter((job) => placeOf(job) !== QUEUED);
     // These are running ahead of the counts.
-    for (const job of side.tasks()) if (placeOf(job) === QUEUED) ledger.assign(job);
+    for (const job of side.tasks().filter((job) => placeOf(job) === QUEUED)) {
+      ledger.assign(job);
+      if (mayBeOvertaken && assigned.at(-1)?.state === PENDING) ledger.unassign(assigned.pop()!);
+    }
+    this.#unsent = [...assigned, ...this.#unsent];
   }
 
   /**
@@ -257,6 +264,7 @@ export class Feeder {
    */
   takeBackFrom(thread: PoolThread): Job[] {
     const { side, ledger } = this.#parts;
+    if (thread.link.thread.ahead?.has()) this.pause();
     const jobs = side.takeBackFrom(thread.link).filter((job) => !thread.pinned.has(job));
     for (const job of jobs) if (placeOf(job) === QUEUED) ledger.assign(job);
     // They are older than what waits in the ring, and must keep their turn.

@@ -4,6 +4,7 @@
 //   NOWHERE --no room for enqueue()--> WAITING
 //   NOWHERE | WAITING --offer--> QUEUED
 //   NOWHERE | WAITING | QUEUED --assign--> ASSIGNED
+//   ASSIGNED --a later job has started first--> QUEUED
 //   any --remove--> NOWHERE
 //
 // A job that the caller runs is NOWHERE, and lent. A settled job may stay ASSIGNED: it holds its place
@@ -131,6 +132,12 @@ export class Ledger {
   /** Gives a job one of the pool's places. One that has not been polled leaves the queue. */
   assign(job: Job, isPolled = false): void {
     this.#move(job, ASSIGNED, isPolled);
+  }
+
+  /** Puts an assigned job back at the head of a FIFO queue, since a later one has taken its place. */
+  unassign(job: Job): void {
+    this.queue.fifo!.addFirst(job);
+    this.#move(job, QUEUED);
   }
 
   pin(job: Job): void {

@@ -14,7 +14,7 @@ import { toJobQueue } from "../queue/user_queue.ts";
 import { Collector } from "../transport/collector.ts";
 import type { ForkMessage } from "../transport/fork_messages.ts";
 import { MAY_START, type PackedCall } from "../transport/messages.ts";
-import { FATAL, SET_UP, Undecodable, YIELDED } from "../transport/outbox.ts";
+import { FATAL, SET_UP, STALLED, Undecodable, YIELDED } from "../transport/outbox.ts";
 import { PoolSide } from "../transport/pool_side.ts";
 import { Receiver, type ReceiverEvents, ROUND_KIB } from "../transport/receiver.ts";
 import { type Question, Sender } from "../transport/sender.ts";
@@ -342,7 +342,9 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     const thread = this.roster.threadOf(link);
     const error = value instanceof Undecodable ? value.error : value;
     if (kind === SET_UP) this.roster.markReady(thread);
-    else if (kind === FATAL) thread.fatal = { error };
+    else if (kind === STALLED) {
+      this.effects.add(() => this.effects.transition(() => this.feeder.pause()));
+    } else if (kind === FATAL) thread.fatal = { error };
     else this.reportLater(error, undefined, link.name);
   }
 

@@ -22,6 +22,8 @@ const LAST_READS_MS = 200;
 
 export interface ChildEvents {
   hear(frame: Frame): void;
+  /** The frames that came together have been heard. */
+  heardAll(): void;
   /** Unset if the child writes where this process does. */
   readonly output: ((stream: "stdout" | "stderr", text: string) => void) | undefined;
   /** It is ending, or is being killed. */
@@ -45,13 +47,17 @@ export class Child {
   #hasUnread = false;
   #hasEnded = false;
 
-  constructor({ file, args, cwd, env, script }: Command, events: ChildEvents) {
+  constructor(
+    { file, args, cwd, env, script }: Command,
+    turnstileFd: number | undefined,
+    events: ChildEvents,
+  ) {
     const output = events.output === undefined ? "inherit" : "pipe";
     this.#events = events;
     this.#process = spawn(file, args, {
       cwd,
       env,
-      stdio: ["pipe", output, output, "pipe", "pipe", "pipe"],
+      stdio: ["pipe", output, output, "pipe", "pipe", "pipe", turnstileFd ?? "ignore"],
       // In a process group of its own, it gets no Ctrl-C, and can be killed with all that it starts.
       detached: hasProcessGroups(),
       windowsHide: true,
@@ -81,7 +87,8 @@ export class Child {
     this.#pipe(0)!.end(script);
     const reader = new FrameReader((frame) => this.#events.hear(frame));
     this.#read(TO_PARENT_FD).on("close", () => this.kill()).on("data", (bytes: Uint8Array) => {
-      if (this.#cause !== undefined || reader.push(bytes)) return;
+      if (this.#cause !== undefined) return;
+      if (reader.push(bytes)) return this.#events.heardAll();
       this.#cause = new Error(
         `something wrote to its descriptor ${TO_PARENT_FD}, which is the pool's own`,
       );
@@ -115,8 +122,18 @@ export class Child {
   }
 
   send(kind: number, header: Header, packet?: Packet): void {
+    this.add(kind, header, packet);
+    this.flush();
+  }
+
+  flush(): void {
+    if (!this.#hasEnded) this.#writer.flush();
+  }
+
+  /** As `send`, but the frame waits for the next `flush`. */
+  add(kind: number, header: Header, packet?: Packet): void {
     if (this.#hasEnded) return;
-    this.#writer.send(kind, header, packet);
+    this.#writer.add(kind, header, packet);
     this.#lastId = kind === RUN ? header.id : undefined;
   }
 

@@ -11,12 +11,14 @@ import type { Thread, ThreadFactory, ThreadRequest } from "../thread/thread.ts";
 import { type ThreadFactoryOptions, threadName } from "../thread/thread_options.ts";
 import type { ThreadStart } from "../transport/messages.ts";
 import { bufferOf } from "../transport/outbox.ts";
-import { Child } from "./child.ts";
+import { Child, type ChildEvents } from "./child.ts";
 import type { ChildStart } from "./child_start.ts";
 import { checkRuntime, commandFor } from "./command.ts";
 import { CHILD_ENTRY } from "./entry.ts";
 import { Encoded, MODULE, START } from "./frames.ts";
+import { mayLookAhead } from "./lookahead.ts";
 import { Relay } from "./relay.ts";
+import { Turnstile } from "./turnstile.ts";
 
 /** A piece of what a child has written. It may be part of a line, or several lines. */
 export interface ChildOutput {
@@ -105,17 +107,27 @@ export class ChildProcessFactory implements ThreadFactory {
     };
     // Before there is a child, since this may be refused.
     const bytes = bufferOf(encode(start, "a child's setup", "", undefined, "process"));
-    const child = new Child(command, {
+    const turnstile = mayLookAhead(data) ? Turnstile.open() : undefined;
+    const events: ChildEvents = {
       hear: (frame) => relay.hear(frame),
+      heardAll: () => relay.heardAll(),
       output: onOutput && ((stream, text) => onOutput({ threadName: name, stream, text })),
       failing: () => relay.stop(),
       ended(exit, unreadId) {
         stopSending();
         relay.childEnded(unreadId);
         onExit(exit);
+        turnstile?.close();
       },
-    });
-    const relay = new Relay(data, child, onWake);
+    };
+    let child: Child;
+    try {
+      child = new Child(command, turnstile?.fd, events);
+    } catch (error) {
+      turnstile?.close();
+      throw error;
+    }
+    const relay = new Relay(data, child, turnstile, onWake);
     const stopSending = watchEmbedded((module) => {
       child.send(MODULE, {}, encode(module, "a module", "", undefined, "process"));
     });
@@ -126,6 +138,7 @@ export class ChildProcessFactory implements ThreadFactory {
       stopTime: NATIVE_CALL_STOP_TIME,
       terminate: () => child.kill(),
       notify: relay.notify,
+      ahead: relay.ahead,
     };
   }
 }

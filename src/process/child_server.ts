@@ -14,7 +14,20 @@ import { ThreadLife } from "../worker/thread_life.ts";
 import type { ChildInside } from "./child_inside.ts";
 import { ChildRun, type RunHost } from "./child_run.ts";
 import type { ChildStart } from "./child_start.ts";
-import { ATTACHED, FAILED, type Frame, LEAVE, LOAD, LOADED, MODULE, RUN, START } from "./frames.ts";
+import {
+  AHEAD,
+  ATTACHED,
+  FAILED,
+  type Frame,
+  LEAVE,
+  LOAD,
+  LOADED,
+  MODULE,
+  RUN,
+  START,
+  TURNSTILE_FD,
+} from "./frames.ts";
+import { Turnstile } from "./turnstile.ts";
 
 interface Loading {
   readonly definition: Definition;
@@ -27,6 +40,10 @@ export class ChildServer {
   readonly #modules = new Backlog<EmbeddedModule>();
   readonly #functions = new Map<number, Loading>();
   readonly #runs = new Map<number, ChildRun>();
+  /** Tasks that were sent ahead, behind one that awaits. */
+  readonly #waiting = new Backlog<Frame>();
+  readonly #turnstile = new Turnstile(TURNSTILE_FD);
+  #isRunningWaiting = false;
   /** These two come with START. */
   #host!: RunHost;
   #leave!: () => void;
@@ -40,11 +57,9 @@ export class ChildServer {
   readonly hear = (frame: Frame): void => {
     const { kind, id, number, body } = frame;
     if (kind === RUN) {
-      const { definition, fn } = this.#functions.get(number)!;
-      const run = new ChildRun(this.#host, definition, frame, this.#attached);
-      this.#attached = undefined;
-      this.#runs.set(id, run);
-      run.call(fn!);
+      const mustWait = (frame.flags & AHEAD) !== 0 && this.#runs.size > 0;
+      if (mustWait) this.#waiting.push({ ...frame, body: body.kept() });
+      else this.#run(frame);
     } else if (kind === START) this.#start(body.decode() as ChildStart);
     else if (kind === MODULE) this.#modules.push(body.decode() as EmbeddedModule);
     else if (kind === LOAD) this.#load(id, number, body.decode() as Definition);
@@ -52,6 +67,23 @@ export class ChildServer {
     else if (kind === LEAVE) this.#leave();
     else this.#runs.get(id)?.hear(frame);
   };
+
+  #run(frame: Frame): void {
+    if ((frame.flags & AHEAD) !== 0 && !this.#turnstile.pass(frame.detail)) return;
+    const { definition, fn } = this.#functions.get(frame.number)!;
+    const run = new ChildRun(this.#host, definition, frame, this.#attached);
+    this.#attached = undefined;
+    this.#runs.set(frame.id, run);
+    run.call(fn!);
+  }
+
+  #runWaiting(): void {
+    // A task that ends at once comes back here.
+    if (this.#isRunningWaiting) return;
+    this.#isRunningWaiting = true;
+    while (this.#runs.size === 0 && this.#waiting.size > 0) this.#run(this.#waiting.shift());
+    this.#isRunningWaiting = false;
+  }
 
   #start(start: ChildStart): void {
     const { parent, watchdog } = this.#inside;
@@ -72,6 +104,7 @@ export class ChildServer {
       taskEnded: (id) => {
         this.#runs.delete(id);
         setIdle(context);
+        this.#runWaiting();
       },
     };
     inherit(start.ancestry);

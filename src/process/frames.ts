@@ -9,6 +9,8 @@ export const TO_CHILD_FD = 3;
 export const TO_PARENT_FD = 4;
 /** See watchdog.ts. */
 export const WATCHDOG_FD = 5;
+/** See turnstile.ts. */
+export const TURNSTILE_FD = 6;
 
 // Kinds of frame. The child also sends the kinds of record that a thread does: see outbox.ts.
 /** The child's `ChildStart`. */
@@ -38,6 +40,8 @@ export const INTERRUPTED = FAILED << 1;
 export const ANNOUNCES = FAILED << 2;
 /** Of a RESULT: the child has outgrown `maxThreadMemory`. */
 export const OVERGROWN = FAILED << 3;
+/** Of a RUN: it waits for the task before it, and its detail is its turn. See lookahead.ts. */
+export const AHEAD = FAILED << 4;
 
 // The header, in words.
 const MARK = 0;
@@ -74,23 +78,43 @@ export interface Sink {
 export class FrameWriter {
   readonly #sink: Sink;
   #region = new Region(new ArrayBuffer(FIRST_BYTES));
+  /** How much of the region has been filled, and how much of that has been written. */
   #used = 0;
+  #written = 0;
 
   constructor(sink: Sink) {
     this.#sink = sink;
   }
 
-  send(kind: number, { id = 0, number = 0, flags = 0, detail = 0 }: Header, packet?: Packet): void {
+  send(kind: number, header: Header, packet?: Packet): void {
+    this.add(kind, header, packet);
+    this.flush();
+  }
+
+  /** Writes the frames that have been added. */
+  flush(): void {
+    const [start, end] = [this.#written, this.#written = this.#used];
+    if (end > start) this.#sink.write(this.#region.text.subarray(start, end));
+    if (this.#region.bytes.length > KEPT_BYTES) this.#renew(FIRST_BYTES);
+  }
+
+  #renew(length: number): void {
+    this.#region = new Region(new ArrayBuffer(length));
+    this.#used = this.#written = 0;
+  }
+
+  add(kind: number, { id = 0, number = 0, flags = 0, detail = 0 }: Header, packet?: Packet): void {
     const length = HEADER_BYTES + (packet?.size ?? 0);
-    if (!this.#sink.isBusy()) this.#used = 0;
-    let region = this.#region;
-    let offset = this.#used;
-    if (offset + length > region.bytes.length) {
-      region = new Region(new ArrayBuffer(Math.max(length, FIRST_BYTES)));
-      offset = 0;
-      if (length <= KEPT_BYTES) this.#region = region;
+    if (this.#written === this.#used && !this.#sink.isBusy()) this.#used = this.#written = 0;
+    if (this.#used + length > this.#region.bytes.length) {
+      // Next time, as much again fits.
+      const wanted = Math.max(length, Math.min(this.#used + length, KEPT_BYTES / 8));
+      this.flush();
+      this.#renew(roundUp(wanted));
     }
-    if (region === this.#region) this.#used = offset + length;
+    const region = this.#region;
+    const offset = this.#used;
+    this.#used += length;
     const { words, floats } = region;
     const header = offset >>> 2;
     words[header + MARK] = MARKED;
@@ -101,7 +125,6 @@ export class FrameWriter {
     words[header + FLAGS] = flags;
     floats[header + DETAIL >>> 1] = detail;
     packet?.copyTo(region, offset + HEADER_BYTES);
-    this.#sink.write(region.text.subarray(offset, offset + length));
   }
 }
 
@@ -120,6 +143,12 @@ export class Encoded implements Packet {
 
   copyTo(region: Region, offset: number): void {
     copyBytes(this.region, this.offset, region, offset, this.size);
+  }
+
+  /** The same bytes, in memory of their own. */
+  kept(): Encoded {
+    const { region, offset, size } = this;
+    return new Encoded(new Region(region.buffer.slice(offset, offset + size)), 0, size);
   }
 
   decode(attached?: unknown[], callbackAt?: CallbackAt): unknown {

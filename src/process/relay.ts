@@ -1,6 +1,5 @@
 // A child process shares no memory with its pool. So the thread's half of the protocol runs here, on
-// the pool's own thread, and relays each task that it claims. It holds no task that the child has no
-// room for, so a task that waits can still be cancelled, or be taken by another child.
+// the pool's own thread, and relays each task that it claims.
 
 import { Backlog } from "../base/backlog.ts";
 import { systemClock } from "../base/clock.ts";
@@ -22,7 +21,9 @@ import {
 import { RunLoop } from "../worker/run_loop.ts";
 import type { Child } from "./child.ts";
 import { FAILED, type Frame, LEAVE, LOAD, LOADED } from "./frames.ts";
+import { type AheadRelay, Lookahead } from "./lookahead.ts";
 import { RelayedRun, type RunRelay } from "./relayed_run.ts";
+import type { Turnstile } from "./turnstile.ts";
 
 const settled = Promise.resolve();
 
@@ -37,11 +38,12 @@ interface Load {
 }
 
 /** Stands in for one child process in its pool's shared memory. */
-export class Relay extends RunLoop<number> implements RunRelay {
+export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
   /** The pool's end. Its messages stay on this thread, so they need no copy. */
   readonly channel: Channel;
   readonly child: Child;
   readonly isShared: boolean;
+  readonly ahead: Lookahead | undefined;
   /** The tasks that the child has been sent, by id. */
   readonly #runs = new Map<number, RelayedRun>();
   readonly #loads = new Map<number, Load>();
@@ -49,7 +51,12 @@ export class Relay extends RunLoop<number> implements RunRelay {
   /** Whether the child has ever begun a task or been without one. */
   #isProven = false;
 
-  constructor(start: ThreadStart, child: Child, wakePool: () => void) {
+  constructor(
+    start: ThreadStart,
+    child: Child,
+    turnstile: Turnstile | undefined,
+    wakePool: () => void,
+  ) {
     const [toRelay, toPool] = [new Backlog<object>(), new Backlog<object>()];
     const inside = { ...channelOf(toRelay, toPool), wakePool: () => void settled.then(wakePool) };
     // It only ever passes tasks on, which keeps no timer waiting.
@@ -57,6 +64,7 @@ export class Relay extends RunLoop<number> implements RunRelay {
     this.channel = channelOf(toPool, toRelay);
     this.child = child;
     this.isShared = start.concurrency > 1;
+    this.ahead = turnstile && new Lookahead(this, turnstile);
   }
 
   /** See `Thread.notify`. */
@@ -82,8 +90,22 @@ export class Relay extends RunLoop<number> implements RunRelay {
       const run = this.#runs.get(id);
       if (kind === RESULT) this.#runs.delete(id);
       this.#isProven = true;
+      this.ahead?.heard(id, kind === RESULT);
       run?.hear(frame);
     }
+  }
+
+  heardAll(): void {
+    if (this.ahead === undefined || this.isStopped) return;
+    this.ahead.topUp();
+    this.child.flush();
+    // It must be parked, to hear of the claims that the pool takes back.
+    this.wake(0);
+  }
+
+  sendAhead(claim: Claim, turn: number): number {
+    const { definition, fn } = this.find(claim.functionId)!;
+    return new RelayedRun(this, claim, definition.name).addAhead(fn, turn);
   }
 
   /**
@@ -135,6 +157,7 @@ export class Relay extends RunLoop<number> implements RunRelay {
   }
 
   protected newRun(claim: Claim, { name }: Definition): RelayedRun {
+    this.ahead?.beganWork();
     return new RelayedRun(this, claim, name);
   }
 

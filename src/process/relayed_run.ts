@@ -1,5 +1,4 @@
 import { STREAMS, TIMED } from "../call/task_flags.ts";
-import type { decode } from "../codec/decode.ts";
 import { encode, encodeThrown, type Packet } from "../codec/encode.ts";
 import type { Claim } from "../transport/claim.ts";
 import { ASKED, RESULT, STARTED } from "../transport/outbox.ts";
@@ -7,6 +6,7 @@ import type { ThreadSide } from "../transport/thread_side.ts";
 import type { Run } from "../worker/run_loop.ts";
 import type { Child } from "./child.ts";
 import {
+  AHEAD,
   ANNOUNCES,
   ATTACHED,
   CREDIT,
@@ -60,22 +60,31 @@ export class RelayedRun implements Run<number> {
   }
 
   call(fn: number): void {
+    try {
+      this.#add(fn, 0, this.#credit);
+    } catch (error) {
+      this.#relay.unsent(this.#id);
+      return this.fail(error);
+    }
+    this.#relay.child.flush();
+  }
+
+  /** Has the task follow those before it, at the child's next `flush`. Gives its id. */
+  addAhead(fn: number, turn: number): number {
+    this.#add(fn, AHEAD, turn);
+    return this.#id;
+  }
+
+  #add(fn: number, ahead: number, detail: number): void {
     const { side, child } = this.#relay;
     const id = this.#id = this.#relay.sending(this);
-    const flags = this.#claim.flags | (this.#isToAnnounce ? ANNOUNCES : 0) |
+    const flags = this.#claim.flags | ahead | (this.#isToAnnounce ? ANNOUNCES : 0) |
       (this.#isInterrupted ? INTERRUPTED : 0);
-    const send: typeof decode = (region, offset, size, attached) => {
+    side.passArguments(this.#claim, (region, offset, size, attached) => {
       // Only a task that a pool of threads has passed on has any.
-      if (attached !== undefined) child.send(ATTACHED, {}, this.#encode(attached, "the arguments"));
-      const args = new Encoded(region, offset, size);
-      child.send(RUN, { id, number: fn, flags, detail: this.#credit }, args);
-    };
-    try {
-      side.passArguments(this.#claim, send);
-    } catch (error) {
-      this.#relay.unsent(id);
-      this.fail(error);
-    }
+      if (attached !== undefined) child.add(ATTACHED, {}, this.#encode(attached, "the arguments"));
+      child.add(RUN, { id, number: fn, flags, detail }, new Encoded(region, offset, size));
+    });
   }
 
   fail(error: unknown): void {

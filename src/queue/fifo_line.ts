@@ -24,6 +24,18 @@ export class FifoLine implements JobLine {
     this.size++;
   }
 
+  /** Puts a job at the head, where the cursor has not passed it. */
+  addFirst(job: Job): void {
+    if (this.#head === 0) {
+      for (const later of this) later.position++;
+      this.#jobs.unshift(undefined);
+      this.#head++;
+      this.#tail++;
+    }
+    this.#jobs[job.position = this.#cursor = --this.#head] = job;
+    this.size++;
+  }
+
   peek(): Job | undefined {
     return this.size === 0 ? undefined : this.#jobs[this.#head];
   }

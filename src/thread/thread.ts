@@ -36,6 +36,16 @@ export interface Thread extends Channel {
    * `Atomics.notify`: there is news for it, or for the task in that slot.
    */
   readonly notify?: (slot?: number) => void;
+  /** Only for such a thread, if it claims tasks before it has room for them. */
+  readonly ahead?: ClaimsAhead;
+}
+
+/** The tasks that a thread has claimed ahead. One may have started, though its slot does not say so. */
+export interface ClaimsAhead {
+  /** Whether that slot has one, or with no `slot`, whether there is any. */
+  has(slot?: number): boolean;
+  /** Marks those that have started, and gives the slots of the rest, which the pool must take back. */
+  recall(): number[];
 }
 
 /** What a pool asks of a {@linkcode ThreadFactory}. */

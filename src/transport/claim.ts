@@ -1,5 +1,5 @@
 import type { OnReply } from "../call/callback_stubs.ts";
-import { ASKS, CREDIT, FLAG_BITS, PERMIT } from "./layout.ts";
+import { ARGUMENT_BYTES, ASKS, CREDIT, FLAG_BITS, PERMIT } from "./layout.ts";
 import type { Delivery } from "./messages.ts";
 import type { Slot } from "./slot.ts";
 
@@ -32,6 +32,10 @@ export class Claim {
     this.functionId = call >>> FLAG_BITS;
     this.flags = call & (1 << FLAG_BITS) - 1;
     this.isPreparing = isPreparing;
+  }
+
+  get argumentBytes(): number {
+    return this.slot.words[this.slot.base + ARGUMENT_BYTES];
   }
 
   /** How far its stream may run. */

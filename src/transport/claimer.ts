@@ -168,6 +168,30 @@ export class Claimer {
     }
   }
 
+  /**
+   * For a thread that is served from the pool's own, and has no room: takes the ring's next task and
+   * leaves it PREPARING. That must be ready to call, have only those `flags`, and have `more` behind it.
+   */
+  claimAhead(flags: number, more: number): Claim | undefined {
+    const { words } = this.#pool;
+    this.catchUp();
+    if (this.isDismissed || !this.isOnRing || this.hasHanded) return undefined;
+    let position = words[SCANNED];
+    if ((this.position - position | 0) > 0) position = this.position;
+    for (; hasReached(words, position); this.position = position = position + 1 | 0) {
+      const slot = new Slot(this.#pool, slotAt(position));
+      if (!slot.isIn(readyState(position))) continue;
+      const call = words[slot.base + CALL];
+      const last = position + more | 0;
+      const isWanted = (call & (1 << FLAG_BITS) - 1 & ~flags) === 0 && !slot.isInterrupted() &&
+        this.#isLoaded(call >>> FLAG_BITS) && words[slotBase(slotAt(last)) + LAP] === lapAt(last);
+      if (!isWanted) break;
+      words[CLAIMED] = this.position = position + 1 | 0;
+      return this.#take(slot, position & ID_MASK, position, true);
+    }
+    return undefined;
+  }
+
   /** Acts on the pool's updates, for a task that cannot leave that to the run loop. */
   catchUp(): void {
     const updates = Atomics.load(this.#own.words, UPDATES);
@@ -182,11 +206,17 @@ export class Claimer {
       (this.position - words[base + COMES_AFTER] | 0) < 0;
   }
 
-  #take(slot: Slot, ticket: number, position: number | undefined): Claim | undefined {
+  #take(
+    slot: Slot,
+    ticket: number,
+    position: number | undefined,
+    isAhead = false,
+  ): Claim | undefined {
     const { words, base } = slot;
     // If the slot has been filled again since, this is wrong, but then so is the ticket.
     const call = words[base + CALL];
-    const prepares = (call & (ASKS | SHARES)) !== 0 || !this.#isLoaded(call >>> FLAG_BITS);
+    const prepares = isAhead || (call & (ASKS | SHARES)) !== 0 ||
+      !this.#isLoaded(call >>> FLAG_BITS);
     const state = ownedState(this.#id, prepares ? PREPARING : RUNNING);
     if (!advance(words, base, readyState(ticket), state)) return undefined;
     if ((call & PINNED) === 0) this.#claimsLeft--;

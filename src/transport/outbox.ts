@@ -39,8 +39,10 @@ export const FATAL = 7;
 export const TEARDOWN_FAILED = 8;
 /** The message of the pool's whose number is the detail could not be read, for this error. */
 export const UNREADABLE = 9;
+/** The tasks that the thread has claimed ahead are behind a long one. */
+export const STALLED = 10;
 /** The rest of the buffer is empty. */
-const WRAP = 10;
+const WRAP = 11;
 /** Added to the kind of a record in the buffer whose attachments are in the channel. */
 const ATTACHED = 16;
 

@@ -18,7 +18,7 @@ import type { ThreadSettings, ThreadStart } from "./messages.ts";
 import { OfferBoard } from "./offer_board.ts";
 import type { PoolSlot } from "./pool_slot.ts";
 import { Ring } from "./ring.ts";
-import { idOf, phaseOf, PREPARING, READY, readyState, RUNNING } from "./slot.ts";
+import { idOf, isBefore, phaseOf, PREPARING, READY, readyState, RUNNING } from "./slot.ts";
 import { ThreadLink } from "./thread_link.ts";
 import { Waker } from "./waker.ts";
 
@@ -200,8 +200,8 @@ export class PoolSide<Task extends Payload> {
   }
 
   /**
-   * Takes back the tasks in the ring that no thread has claimed, and gives them in order. Until the
-   * next offer, each thread's load is exact.
+   * Takes back the tasks in the ring that no thread has claimed, or only ahead, and gives them in order.
+   * Until the next offer, each thread's load is exact.
    */
   takeBackUnclaimed(): Task[] {
     const { ring } = this;
@@ -214,7 +214,26 @@ export class PoolSide<Task extends Payload> {
       tasks.push(task);
     }
     this.observeClaims();
-    return tasks.reverse();
+    return [...this.#recall(), ...tasks.reverse()];
+  }
+
+  #recall(): Task[] {
+    const slots = this.links.flatMap((link) => link?.thread.ahead?.recall() ?? [])
+      .map((number) => this.ring.slot(number));
+    const tasks = slots.sort((a, b) => isBefore(a.ticket, b.ticket) ? -1 : 1).map(({ task }) =>
+      task!
+    );
+    for (const task of tasks) this.takeBack(task);
+    return tasks;
+  }
+
+  /** Whether a thread has claimed the task ahead. Then only `takeBackUnclaimed` may take it back. */
+  isClaimedAhead(task: Task): boolean {
+    const slot = this.slotOf(task);
+    if (slot === undefined) return false;
+    const state = slot.load();
+    return phaseOf(state) === PREPARING &&
+      this.links[idOf(state)]!.thread.ahead?.has(slot.number) === true;
   }
 
   /** Takes back those of a lost thread's tasks for which it has run no code, and gives them. */

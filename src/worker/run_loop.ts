@@ -18,7 +18,7 @@ const HOPS = 4;
 
 const settled = Promise.resolve();
 
-interface Loaded<Fn> {
+export interface Loaded<Fn> {
   readonly id: number;
   readonly definition: Definition;
   readonly fn: Fn;
@@ -64,7 +64,7 @@ export abstract class RunLoop<Fn extends TaskFunction | number> {
     clock: Clock,
     sliceMs: number,
   ) {
-    this.side = new ThreadSide(start, channel, clock, (id) => this.#find(id) !== undefined);
+    this.side = new ThreadSide(start, channel, clock, (id) => this.find(id) !== undefined);
     this.clock = clock;
     this.#sliceMs = sliceMs;
   }
@@ -96,6 +96,10 @@ export abstract class RunLoop<Fn extends TaskFunction | number> {
     this.#isWorking = false;
     this.#work();
   };
+
+  protected get isStopped(): boolean {
+    return this.#isStopped;
+  }
 
   /** Claims no more tasks. */
   stop(): void {
@@ -191,7 +195,7 @@ export abstract class RunLoop<Fn extends TaskFunction | number> {
     return true;
   }
 
-  #find(id: number): Loaded<Fn> | undefined {
+  protected find(id: number): Loaded<Fn> | undefined {
     if (this.#lastLoaded?.id !== id) this.#lastLoaded = this.#functions.get(id);
     return this.#lastLoaded;
   }
@@ -201,7 +205,7 @@ export abstract class RunLoop<Fn extends TaskFunction | number> {
     const id = claim.functionId;
     const { side } = this;
     const start = (run: () => void): void => side.claimer.start(claim) ? run() : this.#work();
-    const known = this.#find(id);
+    const known = this.find(id);
     if (known !== undefined) return start(() => this.#begin(claim, known)?.call(known.fn));
     const definition = side.definitionOf(claim);
     const onLoaded = (fn: Fn): void => {

@@ -20,7 +20,7 @@ function assertSame(actual, expected) {
 }
 
 test("a FifoLine keeps its order and its cursor through any rebuild", () => {
-  const ops = bursts("add", "add", "take", "thin", "advance", "rewind");
+  const ops = bursts("add", "add", "take", "thin", "advance", "rewind", "prepend");
   const property = fc.property(ops, (operations) => {
     const line = new FifoLine();
     let model = [];
@@ -41,6 +41,10 @@ test("a FifoLine keeps its order and its cursor through any rebuild", () => {
           line.advanceCursor();
           passed.add(job);
         }
+      } else if (op === "prepend") {
+        model.unshift({ position: 0 });
+        line.addFirst(model[0]);
+        passed.clear();
       } else if (op === "rewind" && passed.has(model[count])) {
         line.rewindCursor(model[count]);
         for (const job of model.slice(count)) passed.delete(job);

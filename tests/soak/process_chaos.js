@@ -8,12 +8,13 @@ import process from "node:process";
 import { callback, Executors, taskModule } from "@threadpool/executor";
 import { ChildProcessFactory } from "@threadpool/executor/process";
 import { FORMS, isPayload, makePayload } from "./payloads.js";
-import { STREAMED } from "./process_tasks.js";
+import { STREAMED, useLedger } from "./process_tasks.js";
 import { Random } from "./random.js";
 import { readArguments } from "./trial.js";
 
 const GUSTS = 5;
 const TASKS_PER_GUST = 120;
+const FLOOD = 2000;
 const SIZES = [1, 30, 2000, 70_000];
 const LARGE_SIZE = 2_500_000;
 
@@ -51,7 +52,7 @@ async function submit(pool, random, id, form, size) {
     ? random.pick(["spin", "kill"])
     : random.pick(["return", "return", "return", "throw", "sleep", "ask", "obey"]);
   const payload = makePayload(id, form, size);
-  const future = pool.submit(tasks.work(id, act, form, size, payload, echo), {
+  const future = pool.submit(tasks.work(id, act, form, size, payload, act === "ask" && echo), {
     transfer: form === "moved" ? [payload.buffer] : undefined,
     timeout: act === "spin" || act === "obey" ? 2 : undefined,
   });
@@ -61,6 +62,23 @@ async function submit(pool, random, id, form, size) {
   }
   assert(isPayload(await future, ~id, form, size), `Task ${id} gave a wrong result`);
   return "succeeded";
+}
+
+/** Floods the pool with short tasks, which are sent ahead, and runs here some that are about to start. */
+function flood(pool, random, firstId) {
+  const futures = Array.from(
+    { length: FLOOD },
+    (_, index) => pool.submit(tasks.note(firstId + index)),
+  );
+  return futures.map(async (future, index) => {
+    try {
+      assert.equal(await future, firstId + index);
+    } catch (error) {
+      return outcomeOf(error);
+    }
+    if (random.oneIn(200)) futures[index + random.between(1, 40)]?.run();
+    return "succeeded";
+  });
 }
 
 function outcomeOf(error, id) {
@@ -76,6 +94,7 @@ async function round(random, ledger) {
   const concurrencyPerThread = random.pick([1, 1, 3]);
   const maxTasksPerThread = random.pick([Infinity, Infinity, 200]);
   let started = 0;
+  useLedger(ledger);
   const pool = Executors.newFixedThreadPool(random.between(1, 3), {
     threadFactory: new ChildProcessFactory({ name: () => `child ${++started}` }),
     threadSetup: tasks.openLedger(ledger),
@@ -95,7 +114,9 @@ async function round(random, ledger) {
         : submit(pool, random, id, form, size);
       pending.push(outcome.catch((error) => outcomeOf(error, id)));
     }
-    await pending.at(-random.between(1, TASKS_PER_GUST));
+    const floods = maxTasksPerThread === Infinity && random.oneIn(2);
+    if (floods) pending.push(...flood(pool, random, pending.length));
+    await pending.at(-random.between(1, floods ? FLOOD : TASKS_PER_GUST));
     const victim = random.pick(noted(ledger, "child").filter(isAlive));
     if (victim !== undefined) process.kill(victim, "SIGKILL");
   }

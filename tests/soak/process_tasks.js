@@ -7,9 +7,16 @@ export const STREAMED = 40;
 
 let ledger;
 
+export const useLedger = (path) => ledger = path;
+
 export function openLedger(path) {
-  ledger = path;
+  useLedger(path);
   appendFileSync(ledger, `child ${process.pid}\n`);
+}
+
+export function note(id) {
+  appendFileSync(ledger, `task ${id}\n`);
+  return id;
 }
 
 function check(value, id, form, size) {
@@ -33,13 +40,13 @@ const ACTS = {
 };
 
 export async function work(id, act, form, size, payload, echo) {
-  appendFileSync(ledger, `task ${id}\n`);
+  note(id);
   check(payload, id, form, size);
   await ACTS[act](id, this, echo, form, size);
   return makePayload(~id, form, size);
 }
 
 export function* series(id, form, size) {
-  appendFileSync(ledger, `task ${id}\n`);
+  note(id);
   for (let index = 0; index < STREAMED; index++) yield makePayload(id + index, form, size);
 }
