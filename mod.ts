@@ -64,6 +64,7 @@ export {
 export type { ThreadFactoryOptions } from "./src/thread/thread_options.ts";
 export type {
   Channel,
+  ClaimsAhead,
   Thread,
   ThreadExit,
   ThreadFactory,

@@ -26,7 +26,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 24
+          node-version: 26
       - name: Check that the tag is the package's version
         run: test "$GITHUB_REF_NAME" = "v$(node --print 'require("./package.json").version')"
       - run: npm ci

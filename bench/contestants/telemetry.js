@@ -1,7 +1,7 @@
 import { context } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
-import { BasicTracerProvider } from "@opentelemetry/sdk-trace-base";
+import { TracerProvider } from "@opentelemetry/sdk-trace";
 import { instrument } from "@threadpool/executor/otel";
 
 // Without a reader the SDK would record nothing.
@@ -15,7 +15,7 @@ export function observe(pool) {
   context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
   instrument(pool, {
     meter: new MeterProvider({ readers: [new IdleReader()] }).getMeter("bench"),
-    tracer: new BasicTracerProvider().getTracer("bench"),
+    tracer: new TracerProvider().getTracer("bench"),
   });
   return pool;
 }

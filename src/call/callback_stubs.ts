@@ -42,8 +42,7 @@ export class CallbackStubs {
   }
 
   #call(index: number, args: unknown[]): Promise<unknown> {
-    let resolve!: (value: unknown) => void, reject!: (error: unknown) => void;
-    const call = new Promise((...settlers) => [resolve, reject] = settlers);
+    const { promise: call, resolve, reject } = Promise.withResolvers();
     this.#waiting.set(call, reject);
     if (this.#hasEnded || this.#task.isInterrupted()) {
       this.#rejectWaiting();

@@ -33,7 +33,7 @@ export interface TaskRun extends TaskHost, StreamSink {
 interface Running {
   /** What untracked code finds: the untracked task, or else the thread's idle context. */
   only: TaskContext | undefined;
-  /** Made for the first tracked task, because on Node 20 and 22 it slows every promise. */
+  /** Made for the first tracked task, so that other programs pay nothing for it. */
   storage: AsyncLocalStorage<TaskContext> | undefined;
   /** That of `only`, once it has been asked for, for as long as no task is tracked. */
   forker: Forker | undefined;

@@ -324,7 +324,7 @@ function moveBuffer(buffer: ArrayBuffer): ArrayBuffer {
 
 /** Detaches a buffer that has been copied. Its memory is freed at once, and not when it is collected. */
 function detach(buffer: ArrayBuffer): void {
-  // `transfer` ignores the mark that guards a Buffer pool. Node 20 has neither function.
+  // `transfer` ignores the mark that guards a Buffer pool. Deno 2.5 cannot show it.
   if (threads.isMarkedAsUntransferable?.(buffer) !== false) return void moveBuffer(buffer);
   try {
     buffer.transfer(0);
@@ -365,13 +365,8 @@ function elementSize(view: ArrayBufferView): number {
 }
 
 function checkAttached(buffer: ArrayBuffer): void {
-  if (buffer.byteLength > 0) return;
-  try {
-    // Node 20 has no `detached`.
-    new Uint8Array(buffer);
-  } catch {
-    throw new Refusal("it is a detached ArrayBuffer; a buffer cannot be used once transferred");
-  }
+  if (!buffer.detached) return;
+  throw new Refusal("it is a detached ArrayBuffer; a buffer cannot be used once transferred");
 }
 
 function byteLengthOf(view: ArrayBufferView): number {
@@ -397,8 +392,7 @@ function tracksLength(view: ArrayBufferView): boolean | undefined {
   const step = elementSize(view);
   const end = view.byteOffset + view.byteLength;
   if (end + step <= bufferLength) return false;
-  // Node 20 cannot make a tracking view of a buffer that ends in part of an element.
-  if (buffer.growable) return bufferLength % step === 0 ? sharedTracksLength(view) : undefined;
+  if (buffer.growable) return sharedTracksLength(view);
   // Only resizing shows it for every kind of view, so a clone is resized.
   const trial = structuredClone(view);
   const canGrow = end + step <= buffer.maxByteLength;

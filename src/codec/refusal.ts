@@ -45,9 +45,7 @@ export function propertyStep(key: string): string {
 /** The tag that an object shows in `[object Tag]`. */
 export function tagOf(value: unknown): string {
   try {
-    const tag = Object.prototype.toString.call(value).slice("[object ".length, -1);
-    // On Node 20 a port has no tag of its own.
-    return tag === "EventTarget" && value instanceof MessagePort ? "MessagePort" : tag;
+    return Object.prototype.toString.call(value).slice("[object ".length, -1);
   } catch {
     // The getter of its tag needs state that it lacks.
     return "Object";

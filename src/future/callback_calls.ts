@@ -17,7 +17,7 @@ interface Calls {
 }
 
 const callsByJob = new WeakMap<Job, Calls>();
-/** Made for the first call, because on Node 20 and 22 it slows every promise. */
+/** Made for the first call, so that other programs pay nothing for it. */
 let storage: AsyncLocalStorage<CallbackCall> | undefined;
 
 /** The call that the running code is part of. */

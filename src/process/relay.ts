@@ -143,14 +143,12 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
       { id, number },
       encode(definition, "a function", "", undefined, "process"),
     );
-    let onAnswer!: Load["onAnswer"];
-    const loaded = new Promise<number>((resolve, reject) =>
-      onAnswer = ({ flags, body: { region, offset, size } }) => {
-        if ((flags & FAILED) === 0) return resolve(number);
-        const error = decodeOrMark(region, offset, size);
-        reject(error instanceof Undecodable ? error.error : error);
-      }
-    );
+    const { promise: loaded, resolve, reject } = Promise.withResolvers<number>();
+    function onAnswer({ flags, body: { region, offset, size } }: Frame): void {
+      if ((flags & FAILED) === 0) return resolve(number);
+      const error = decodeOrMark(region, offset, size);
+      reject(error instanceof Undecodable ? error.error : error);
+    }
     return this.#loads.set(id, { number, waiters: 0, hasStarted: false, loaded, onAnswer }).get(
       id,
     )!;

@@ -79,10 +79,8 @@ export abstract class PullIterator<T> implements TaskIterator<T> {
     return this.return().then(() => Promise.reject(error));
   }
 
-  async toArray(): Promise<T[]> {
-    const values: T[] = [];
-    for await (const value of this) values.push(value);
-    return values;
+  toArray(): Promise<T[]> {
+    return Array.fromAsync(this);
   }
 
   [Symbol.asyncIterator](): this {

@@ -41,7 +41,7 @@ export const NODE_BACKEND: Backend = {
   optionNames: ["resourceLimits", "env", "argv", "execArgv", "trackUnmanagedFds"],
   stopTime: NATIVE_CALL_STOP_TIME,
   start({ url, name, options, startData, transferList, onError, onEnd }) {
-    const { execArgv, argv = [], resourceLimits }: NodeThreadFactoryOptions = options;
+    const { argv = [], resourceLimits }: NodeThreadFactoryOptions = options;
     const limits = { ...resourceLimits };
     if (limits.maxOldGenerationSizeMb !== undefined) {
       limits.maxYoungGenerationSizeMb ??= YOUNG_GENERATION_MB;
@@ -51,7 +51,7 @@ export const NODE_BACKEND: Backend = {
       ? fileURLToPath(url)
       : url ?? loadBuiltin("node:process").execPath;
     if (RUNTIME === "Node") shareOutput();
-    const worker = new Worker(nodeBootstrap(url, execArgv), {
+    const worker = new Worker(nodeBootstrap(url), {
       ...options,
       // Node leaves the script out of `process.argv` when that is a data: URL.
       argv: RUNTIME === "Node" ? [script, ...argv] : [],

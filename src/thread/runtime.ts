@@ -32,11 +32,7 @@ export function isOlderThan(major: number, minor: number, patch = 0): boolean {
 export function checkVersion(): void {
   if (RUNTIME === "Deno") refuseIf(isOlderThan(2, 5), "2.5 or later");
   else if (RUNTIME === "Bun") refuseIf(isOlderThan(1, 4), "1.4 or later");
-  else {
-    // `process.getBuiltinModule` came in 22.3, and was then added to 20.16 but not to 21.
-    const isBetween = !isOlderThan(21, 0) && isOlderThan(22, 3);
-    refuseIf(isOlderThan(20, 16) || isBetween, "22.3 or later, or 20.x from 20.16");
-  }
+  else refuseIf(isOlderThan(26, 0), "26 or later");
 }
 
 function refuseIf(isTooOld: boolean, supported: string): void {

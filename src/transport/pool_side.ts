@@ -168,7 +168,7 @@ export class PoolSide<Task extends Payload> {
 
   /** Blocks for at most `ms` until a thread claims the slot. Only one with ASKS ends the wait early. */
   awaitClaim(slot: PoolSlot<Task>, ms: number): boolean {
-    for (let looks = CLAIM_LOOKS; looks > 0 && slot.isUnclaimed; looks--) Atomics.pause?.();
+    for (let looks = CLAIM_LOOKS; looks > 0 && slot.isUnclaimed; looks--) Atomics.pause();
     this.#clock.wait(slot.words, slot.base + STATE, readyState(slot.ticket), ms);
     this.observeClaims();
     return slot.thread !== undefined;

@@ -84,8 +84,7 @@ export class Spinner {
     for (let left = ms * LOOKS_PER_MS; left > 0; left -= LOOKS) {
       for (let count = 0; count < LOOKS; count++) {
         if (this.#look()) return true;
-        // Node 22 and earlier have no `pause`.
-        Atomics.pause?.();
+        Atomics.pause();
       }
       if (this.#clock.now() - this.#began > ms) break;
     }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import v8 from "node:v8";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { tuning } from "../../src/base/tuning.ts";
 import { decode, decodePortable } from "../../src/codec/decode.ts";
 import { encode } from "../../src/codec/encode.ts";

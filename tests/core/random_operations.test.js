@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import process from "node:process";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import {
   AbortPolicy,
   ArrayBlockingQueue,

@@ -23,7 +23,6 @@ import {
   env,
   flags,
   installPackage,
-  installRuntime,
   makeProject,
   MAY_SPAWN,
   RUNNERS,
@@ -97,7 +96,7 @@ for (const [name, command] of Object.entries(RUNNERS)) {
     assertWorks(app, ...command, ...permissions, "processes.js"));
 }
 
-test("on a Node whose require loads no ES module", async () => {
+test("with require of ES modules turned off", async () => {
   for (const file of ["main.cjs", "both.js"]) {
     await assertWorks(app, node, "--no-experimental-require-module", file);
   }
@@ -128,21 +127,6 @@ onEachRuntime("through a symlink, as pnpm installs", () => {
 onEachRuntime("from a git URL", () => {
   return makeProject("git", { dependencies: { [NAME]: `git+${pathToFileURL(root)}` } });
 }, SLOW);
-
-for (const major of ["20", "22", "24", "latest"]) {
-  test(`on Node ${major}`, SLOW, async (t) => {
-    const binary = installRuntime("node", major);
-    t.diagnostic((await succeed(app, binary, "--version")).trim());
-    for (
-      const args of [["main.js"], ["main.cjs"], ["in_worker.js"], ["processes.js"], [
-        TSX,
-        "typed.ts",
-      ]]
-    ) {
-      await t.test(args.at(-1), () => assertWorks(app, binary, ...args));
-    }
-  });
-}
 
 test("on Deno, a missing permission is named", () =>
   assertFails(/--allow-read/, app, deno, "run", "--no-prompt", "main.js"));

@@ -7,29 +7,27 @@ import { root, runtimes } from "../../scripts/toolchain.js";
 import { assertFails, assertWorks, installPackage, installRuntime, succeed } from "./projects.js";
 
 const SUPPORTED = [
-  ["node", "20.16.0"],
-  ["node", "22.3.0"],
-  // It aborts the process when a thread with a large young generation runs out of memory.
-  ["node", "24"],
+  ["node", "26.0.0"],
   ["deno", "2.5.0"],
   // The first whose `Atomics.waitAsync` wakes a thread, and the last that cannot read a closed port.
   ["deno", "2.7.6"],
   ["deno", "2.9.5"],
+  // The newest. It is not the pinned one, since its `deno publish` has to download another program.
+  ["deno", "2.9.10"],
   ["bun", "1.4.0"],
 ];
 
 const TOO_OLD_FOR_PROCESSES = ["2.5.0", "2.7.6"];
 
 const REFUSED = [
-  ["node", "20.15.1"],
-  ["node", "22.2.0"],
+  ["node", "24"],
   ["deno", "2.4.4"],
   ["bun", "1.3.14"],
 ];
 
 const TEST = { node: ["--test"], deno: ["test", "-A", "--no-check"], bun: ["test"] };
 
-// These reach the library only by its name, and use no JavaScript that Node 20 lacks.
+// These reach the library only by its name.
 const SLICE = [
   "contract/interplay",
   "contract/interrupts",
@@ -64,7 +62,7 @@ for (const [name, version] of SUPPORTED) {
 
 for (const [name, version] of REFUSED) {
   test(`${name} ${version} is refused by name`, () => {
-    const message = new RegExp(`${name} ${version} is not supported; use ${name} \\d`, "i");
+    const message = new RegExp(`${name} ${version}[.\\d]* is not supported; use ${name} \\d`, "i");
     const binary = installRuntime(name, version);
     return assertFails(message, app, binary, ...runtimes[name].run, "main.js");
   });

@@ -12,8 +12,8 @@ import { env, flags, HANG_MS, installPackage, scratch, succeed } from "./project
 const { devDependencies: pinned } = readJson(join(root, "package.json"));
 
 const QUICK_TOOLS = {
-  "@rspack/core": "2.4.0",
-  "@types/node": "22.20.8",
+  "@rspack/core": "2.4.1",
+  "@types/node": pinned["@types/node"],
   esbuild: pinned.esbuild,
   jest: "30.5.2",
   rolldown: pinned.rolldown,
@@ -36,7 +36,7 @@ const SLOW_TOOLS = {
   rollup: "5.2.1",
   "oldest-typescript": "npm:typescript@5.2.2",
   "ts-jest": "29.4.16",
-  "ts-loader": "9.6.2",
+  "ts-loader": "10.0.3",
   tslib: "2.9.1",
   vitest: pinned.vitest,
   webpack: "5.114.6",

@@ -8,10 +8,10 @@ import {
   PeriodicExportingMetricReader,
 } from "@opentelemetry/sdk-metrics";
 import {
-  BasicTracerProvider,
   InMemorySpanExporter,
   SimpleSpanProcessor,
-} from "@opentelemetry/sdk-trace-base";
+  TracerProvider,
+} from "@opentelemetry/sdk-trace";
 import {
   callable,
   callback,
@@ -34,7 +34,9 @@ const TASK = "threadpool.task.name";
 function sdkTest(name, body) {
   poolTest(name, async (own) => {
     const spans = new InMemorySpanExporter();
-    const traces = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] });
+    const traces = new TracerProvider({
+      spanProcessors: [new SimpleSpanProcessor({ exporter: spans })],
+    });
     const exporter = new InMemoryMetricExporter(AggregationTemporality.CUMULATIVE);
     const meters = new MeterProvider({
       readers: [new PeriodicExportingMetricReader({ exporter })],
@@ -288,7 +290,7 @@ poolTest("a tracer that throws is reported, and costs no task", async (own) => {
   const uncaughtExceptionHandler = (error) => reported.push(error.message);
   const pool = own(Executors.newFixedThreadPool(1, { uncaughtExceptionHandler }));
   const onEnd = () => assert.fail("broken exporter");
-  const provider = new BasicTracerProvider({ spanProcessors: [{ onStart() {}, onEnd }] });
+  const provider = new TracerProvider({ spanProcessors: [{ onStart() {}, onEnd }] });
   instrument(pool, { tracer: provider.getTracer("test") });
   assert.deepEqual(await collect(pool.map(range(2), jobs.echo)), range(2));
   assert.deepEqual(reported, ["broken exporter", "broken exporter"]);
@@ -298,7 +300,7 @@ poolTest("instrument() refuses what is no pool, meter or tracer", (own) => {
   const pool = own(Executors.newFixedThreadPool(1));
   assert.throws(() => instrument(Executors.newDirectExecutor(), {}), /a ThreadPoolExecutor/);
   assert.throws(() => instrument(pool, { meter: new MeterProvider() }), /getMeter/);
-  assert.throws(() => instrument(pool, { tracer: new BasicTracerProvider() }), /getTracer/);
+  assert.throws(() => instrument(pool, { tracer: new TracerProvider() }), /getTracer/);
   assert.throws(() => instrument(pool, { metrics: {} }), /"metrics"/);
 });
 

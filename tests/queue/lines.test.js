@@ -1,7 +1,7 @@
 // The lists under the queues, at lengths that make them grow, compact and shrink.
 
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Backlog } from "../../src/base/backlog.ts";
 import { FifoLine } from "../../src/queue/fifo_line.ts";
 import { test } from "../support/test.js";

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { BlockList } from "node:net";
 import * as types from "node:util/types";
 import vm from "node:vm";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { callable, Executors } from "@threadpool/executor";
 import { poolTest } from "../support/pools.js";
 import { runtime } from "../support/test.js";
