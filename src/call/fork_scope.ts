@@ -251,6 +251,7 @@ export class ForkScope implements Forker {
   #conclude(fork: Fork, returned: unknown): void {
     if (!isThenable(returned)) return this.settle(fork, false, copyResult(returned, fork.name));
     fork.state = ASYNC;
+    fork.gavePromise = true;
     this.list.add(fork);
     Promise.resolve(returned).then((value) => this.#conclude(fork, value))
       .catch((error) => this.settle(fork, true, copyThrown(error)));
@@ -388,8 +389,8 @@ export class ForkScope implements Forker {
 }
 
 /** An async fork that has not been awaited is refused, even if another thread has finished it. */
-function mayJoin({ site, promise }: Fork): boolean {
-  return !site.isAsync || promise !== undefined;
+function mayJoin({ site, gavePromise, promise }: Fork): boolean {
+  return !(site.isAsync || gavePromise) || promise !== undefined;
 }
 
 function ignore(): void {}

@@ -35,6 +35,7 @@ export class Fork {
   question = 0;
   /** Whether somebody has asked for the outcome, so that a failure is not its parent's too. */
   isRead = false;
+  gavePromise = false;
   promise: Promise<unknown> | undefined = undefined;
   onSettled: (() => void) | undefined = undefined;
   /** Has it started on this thread soon, if it is awaited. */

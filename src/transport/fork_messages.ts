@@ -27,6 +27,7 @@ export interface Work {
 
 export interface Outcome {
   readonly failed: boolean;
+  readonly gavePromise: boolean;
   readonly value: Sealed;
 }
 

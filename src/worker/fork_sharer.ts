@@ -43,6 +43,8 @@ const STRIDE_MS = 0.25;
  */
 const OFFERS_PER_THREAD = 2;
 const MOST_OFFERED = 256;
+/** A task's first forks are its largest, so they are offered whatever earlier tasks have spent. */
+const FREE_OFFERS = 2;
 /** The pool reads offers when it has a use for them, and otherwise in batches of this many. */
 const OFFERS_PER_WAKE = 32;
 /** Each subtask that runs within a join adds a few frames that plain recursion would not have. */
@@ -81,6 +83,7 @@ export class ForkSharer implements Sharer {
   #countdown = 0;
   #stride = 1;
   #offered = 0;
+  #freeOffers = FREE_OFFERS;
 
   constructor(task: SharingTask, claim: Claim, side: ThreadSide, clock: Clock) {
     this.#task = task;
@@ -115,19 +118,23 @@ export class ForkSharer implements Sharer {
     const isWanted = this.#poolWords[WANTED] !== 0;
     const floor = isWanted ? -MOST_OWED : 0;
     const before = unannounced;
-    if (budget > floor) {
+    if (this.#mayOffer(floor)) {
       const ahead = OFFERS_PER_THREAD * this.#side.likelyThreads;
       this.#offerOldest(floor, isWanted ? MOST_OFFERED : ahead);
     }
     if (unannounced > before || unannounced > 0 && isWanted && hasStack()) this.#announce();
     this.#stride = elapsed < STRIDE_MS ? Math.min(2 * this.#stride, LONGEST_STRIDE) : 1;
-    this.#countdown = budget > floor ? 0 : this.#stride;
+    this.#countdown = this.#mayOffer(floor) ? 0 : this.#stride;
+  }
+
+  #mayOffer(floor: number): boolean {
+    return budget > floor || this.#freeOffers > 0;
   }
 
   #offerOldest(floor: number, most: number): void {
     for (const scope of this.scopes) {
       for (;;) {
-        if (budget <= floor || this.#offered >= most || this.#side.isFarAhead) return;
+        if (!this.#mayOffer(floor) || this.#offered >= most || this.#side.isFarAhead) return;
         if (!scope.list.hasMoreToOffer) break;
         if (!hasStack()) return;
         this.#offer(scope.list.nextToOffer(), scope);
@@ -147,6 +154,7 @@ export class ForkSharer implements Sharer {
     const cost = OFFER_COST + packet.size / BYTES_PER_COST;
     const args = seal(packet);
     budget -= cost;
+    this.#freeOffers--;
     // Until the pool has read one offer, it does not say that it wants any.
     unannounced += this.#board.isInUse ? 1 : OFFERS_PER_WAKE;
     const token = this.#board.post();
@@ -159,7 +167,10 @@ export class ForkSharer implements Sharer {
         this.#forget(fork);
         if (failed) scope.settle(fork, true, reply);
         else if (reply === undefined) scope.giveBack(fork);
-        else scope.settle(fork, ...open(reply as Outcome));
+        else {
+          fork.gavePromise = (reply as Outcome).gavePromise;
+          scope.settle(fork, ...open(reply as Outcome));
+        }
       },
     );
     fork.token = token;
@@ -222,8 +233,9 @@ export class ForkSharer implements Sharer {
   /** Runs another thread's fork as all of `scope`, unless that thread has taken it back. */
   steal(scope: ForkScope, fn: TaskFunction, { token, args, definition }: Work): unknown {
     if (!this.#board.take(token)) return undefined;
+    let gavePromise = false;
     const end = (failed: boolean, packet: Packet): void =>
-      this.#tell({ kind: "ended", token, outcome: { failed, value: seal(packet) } });
+      this.#tell({ kind: "ended", token, outcome: { failed, gavePromise, value: seal(packet) } });
     const succeed = (value: unknown): void =>
       end(false, encode(value, "the result", definition.name));
     const fail = (error: unknown): void => end(true, encodeThrown(error));
@@ -231,6 +243,7 @@ export class ForkSharer implements Sharer {
     try {
       const result = scope.call(fn, unseal(args) as unknown[]);
       if (!(result instanceof Promise)) return succeed(result);
+      gavePromise = true;
       this.#tell({ kind: "async", token });
       return result.then(succeed).catch(fail);
     } catch (error) {

@@ -223,3 +223,12 @@ poolTest("a subtask that outlives its failed root does not fork in the next", as
   await assert.rejects(pool.submit(jobs.failBesideStray()), /Refused/);
   assert.equal(await pool.submit(jobs.awaitStray()), "unharmed");
 });
+
+test("a subtask that gave a promise cannot be joined, however soon it ended", async () => {
+  await assert.rejects(two.submit(jobs.joinPromiseLate()), /Cannot join "act"/);
+});
+
+test("a task's first fork is offered, whatever the task before it has spent", async () => {
+  await two.broadcast(jobs.overspend());
+  assert.equal((await two.submit(jobs.join("where", true)))[1], "root's");
+});
