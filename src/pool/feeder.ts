@@ -13,7 +13,7 @@ import type { PoolSlot } from "../transport/pool_slot.ts";
 import type { Question } from "../transport/sender.ts";
 import { READY } from "../transport/slot.ts";
 import { Alarm } from "./alarm.ts";
-import { placeOf, QUEUED } from "./ledger.ts";
+import { ASSIGNED, placeOf, QUEUED } from "./ledger.ts";
 import type { PoolParts } from "./pool_parts.ts";
 import type { PoolThread } from "./pool_thread.ts";
 import type { ThreadRoster } from "./thread_roster.ts";
@@ -245,17 +245,18 @@ export class Feeder {
     side.observeClaims();
     const { last } = side.ring;
     if (choose && last !== undefined && roster.idle().length > 1) this.#awaitClaim(last);
-    const mayBeOvertaken = side.links.some((link) => link?.thread.ahead?.has());
+    const mayBeOvertaken = side.hasClaimsAhead && ledger.queue.fifo !== undefined;
     const jobs = side.takeBackUnclaimed();
     const firstQueued = jobs.find((job) => placeOf(job) === QUEUED);
     if (firstQueued !== undefined) ledger.queue.fifo!.rewindCursor(firstQueued);
-    const assigned = jobs.filter((job) => placeOf(job) !== QUEUED);
     // These are running ahead of the counts.
-    for (const job of side.tasks().filter((job) => placeOf(job) === QUEUED)) {
-      ledger.assign(job);
-      if (mayBeOvertaken && assigned.at(-1)?.state === PENDING) ledger.unassign(assigned.pop()!);
+    for (const job of side.tasks()) if (placeOf(job) === QUEUED) ledger.assign(job);
+    // A job that waited in one child may have lost its place to a later one in another.
+    for (const job of mayBeOvertaken ? jobs.toReversed() : []) {
+      const isOusted = placeOf(job) === ASSIGNED && ledger.active > roster.places;
+      if (isOusted && job.state === PENDING) ledger.unassign(job);
     }
-    this.#unsent = [...assigned, ...this.#unsent];
+    this.#unsent = [...jobs.filter((job) => placeOf(job) !== QUEUED), ...this.#unsent];
   }
 
   /**

@@ -22,7 +22,9 @@ export class Interrupter {
 
   interrupt(job: Job): void {
     if (this.#timers.has(job)) return;
-    const { side, effects, settings: { clock, thread } } = this.#parts;
+    const { side, effects, feeder, settings: { clock, thread } } = this.#parts;
+    // Its child may come to be killed, and must not have gone on to a task that it was sent ahead.
+    if (side.hasClaimsAhead) effects.transition(() => feeder.pause());
     side.interrupt(job);
     this.#onInterrupt(job);
     const enforce = (): void => effects.transition(() => this.#enforce(job));

@@ -42,8 +42,8 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
   /** The pool's end. Its messages stay on this thread, so they need no copy. */
   readonly channel: Channel;
   readonly child: Child;
-  readonly isShared: boolean;
   readonly ahead: Lookahead | undefined;
+  readonly #isShared: boolean;
   /** The tasks that the child has been sent, by id. */
   readonly #runs = new Map<number, RelayedRun>();
   readonly #loads = new Map<number, Load>();
@@ -63,7 +63,7 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
     super(start, inside, systemClock, Infinity);
     this.channel = channelOf(toPool, toRelay);
     this.child = child;
-    this.isShared = start.concurrency > 1;
+    this.#isShared = start.concurrency > 1;
     this.ahead = turnstile && new Lookahead(this, turnstile);
   }
 
@@ -97,7 +97,8 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
 
   heardAll(): void {
     if (this.ahead === undefined || this.isStopped) return;
-    this.ahead.topUp();
+    // A task that is still being prepared must not be overtaken.
+    if (this.side.claimer.active === this.#runs.size) this.ahead.topUp();
     this.child.flush();
     // It must be parked, to hear of the claims that the pool takes back.
     this.wake(0);
@@ -105,7 +106,7 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
 
   sendAhead(claim: Claim, turn: number): number {
     const { definition, fn } = this.find(claim.functionId)!;
-    return new RelayedRun(this, claim, definition.name).addAhead(fn, turn);
+    return new RelayedRun(this, claim, definition.name, false).addAhead(fn, turn);
   }
 
   /**
@@ -156,7 +157,9 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
 
   protected newRun(claim: Claim, { name }: Definition): RelayedRun {
     this.ahead?.beganWork();
-    return new RelayedRun(this, claim, name);
+    const mayBeFollowed = this.#isShared ||
+      this.ahead !== undefined && this.side.claimer.ringHasMore;
+    return new RelayedRun(this, claim, name, mayBeFollowed);
   }
 
   sending(run: RelayedRun): number {

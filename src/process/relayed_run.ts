@@ -23,8 +23,6 @@ import {
 export interface RunRelay {
   readonly side: ThreadSide;
   readonly child: Child;
-  /** Whether the child runs several tasks at once. */
-  readonly isShared: boolean;
   /** The task is about to be sent. Gives its id. */
   sending(run: RelayedRun): number;
   /** It could not be sent after all. */
@@ -45,12 +43,12 @@ export class RelayedRun implements Run<number> {
   #isInterrupted: boolean;
   #credit: number;
 
-  constructor(relay: RunRelay, claim: Claim, name: string) {
+  /** If the task `mayBeFollowed` by others before it ends, only the child can tell that it arrived. */
+  constructor(relay: RunRelay, claim: Claim, name: string, mayBeFollowed: boolean) {
     this.#relay = relay;
     this.#claim = claim;
     this.#name = name;
-    // Of several tasks that are on their way to a child, only it can tell which have arrived.
-    this.#isToAnnounce = relay.isShared || (claim.flags & TIMED) !== 0;
+    this.#isToAnnounce = mayBeFollowed || (claim.flags & TIMED) !== 0;
     this.#isInterrupted = claim.slot.isInterrupted();
     this.#credit = claim.credit;
   }

@@ -227,6 +227,10 @@ export class PoolSide<Task extends Payload> {
     return tasks;
   }
 
+  get hasClaimsAhead(): boolean {
+    return this.links.some((link) => link?.thread.ahead?.has());
+  }
+
   /** Whether a thread has claimed the task ahead. Then only `takeBackUnclaimed` may take it back. */
   isClaimedAhead(task: Task): boolean {
     const slot = this.slotOf(task);

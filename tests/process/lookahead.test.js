@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import process from "node:process";
 import { failureOf, range } from "../contract/support.js";
 import { arrivals, arrived, blockUntilArrived, open, until } from "../support/latch.js";
-import { jobs, processTest } from "./support.js";
+import { jobs, onlyLinux, processTest, stateOf } from "./support.js";
 
 const BEHIND = 100;
 
@@ -105,3 +105,37 @@ processTest(
     );
   },
 );
+
+processTest("a task whose function has yet to load is not overtaken", async (t) => {
+  const pool = t.start(1);
+  await pool.submit(jobs.count());
+  // Each source is a new function, among tasks that are quick enough to be sent ahead.
+  const calls = range(2000).map((n) =>
+    n % 100 === 99 ? new Function(`return ++globalThis.count; // ${n}`) : jobs.count()
+  );
+  const counts = await Promise.all(calls.map((call) => pool.submit(call)));
+  assert.deepEqual(counts, range(2000).map((n) => n + 2));
+});
+
+processTest("an interrupt recalls the tasks that were sent ahead", (t) => {
+  const pool = t.start(1, { interruptGrace: 60_000 });
+  return withTasksAhead(t, pool, async ({ gate, gated, behind }) => {
+    gated.cancel(true);
+    assert.equal(behind[0].threadName, undefined);
+    open(gate);
+    assert.deepEqual(await Promise.all(behind), range(BEHIND));
+  });
+});
+
+processTest("a child that dies before it reads a batch fails none of it", async (t) => {
+  const pool = t.start(1, { uncaughtExceptionHandler() {} });
+  await pool.submit(jobs.step());
+  const pid = await pool.submit(jobs.pid());
+  await pool.submit(jobs.stopSoon(false));
+  const futures = [jobs.stopSoon(true), ...range(BEHIND).map(() => jobs.step())]
+    .map((call) => pool.submit(call));
+  await futures[0];
+  await until(() => stateOf(pid) === "T");
+  process.kill(pid, "SIGKILL");
+  assert.equal((await Promise.all(futures)).length, BEHIND + 1);
+}, onlyLinux);
