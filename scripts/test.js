@@ -1,5 +1,5 @@
 // npm test [-- FILTER...]: runs the test files whose path contains a filter, on every runtime.
-// npm run test:processes [-- FILTER...]: runs those of the contract again, on child processes.
+// npm run test:processes [-- FILTER...]: the contract again on child processes, and how those end.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import {
@@ -37,11 +37,17 @@ const onProcesses = process.argv[2] === "--processes";
 const FOR_PROCESSES =
   /^\.\/tests\/(contract|state|production|values)\/(?!examples|process\.|growable|sequences|unreadable)/;
 
+/** These start many processes, which would take `npm test` past five minutes. */
+const SLOW = /^\.\/tests\/process\/(deaths|lookahead|parent)\./;
+
+const isForThisRun = (path) =>
+  SLOW.test(path) ? onProcesses : !onProcesses || FOR_PROCESSES.test(path);
+
 function findTests(filters) {
   const slashes = (path) => path.replaceAll("\\", "/");
   return readdirSync(join(root, "tests"), { recursive: true })
     .map((path) => `./tests/${slashes(path)}`)
-    .filter((path) => path.endsWith(".test.js") && (!onProcesses || FOR_PROCESSES.test(path)))
+    .filter((path) => path.endsWith(".test.js") && isForThisRun(path))
     .filter((path) => filters.length === 0 || filters.some((part) => path.includes(slashes(part))))
     .sort();
 }

@@ -34,6 +34,8 @@ class SystemTimer implements Timer {
       if (!holds) this.#handle.unref();
     };
     const fire = (): void => {
+      // Deno 2.5 may fire a timer that was cleared when it was due.
+      if (this.#handle === undefined) return;
       const left = due - now();
       if (left > 0) arm(left);
       else callback();
@@ -43,6 +45,7 @@ class SystemTimer implements Timer {
 
   cancel(): void {
     clearTimeout(this.#handle);
+    this.#handle = undefined;
   }
 }
 

@@ -54,7 +54,9 @@ export function enterChild(serve: (inside: ChildInside) => (frame: Frame) => voi
   const buffer = new Uint8Array(READ_BYTES);
   const callback = (length: number): boolean => reader.push(buffer.subarray(0, length));
   const socket: Socket = (0, eval)(OPEN_SOCKET)({ fd: TO_CHILD_FD, onread: { buffer, callback } });
-  socket.on("error", () => {}).on("close", awaitWatchdog).resume();
+  // Bun 1.4 ignores `onread`.
+  socket.on("data", (bytes: Uint8Array) => reader.push(bytes));
+  socket.on("error", () => {}).on("close", awaitWatchdog);
 }
 
 function writeToParent(bytes: Uint8Array): void {

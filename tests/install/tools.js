@@ -36,7 +36,8 @@ const SLOW_TOOLS = {
   rollup: "5.2.1",
   "oldest-typescript": "npm:typescript@5.2.2",
   "ts-jest": "29.4.16",
-  "ts-loader": "10.0.3",
+  // The last that takes TypeScript 5, which these tests are for.
+  "ts-loader": "9.6.2",
   tslib: "2.9.1",
   vitest: pinned.vitest,
   webpack: "5.114.6",
