@@ -95,6 +95,7 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
     }
   }
 
+  /** The frames that came together have been heard, so one write can answer them. */
   heardAll(): void {
     if (this.ahead === undefined || this.isStopped) return;
     // A task that is still being prepared must not be overtaken.
@@ -150,9 +151,9 @@ export class Relay extends RunLoop<number> implements RunRelay, AheadRelay {
       const error = decodeOrMark(region, offset, size);
       reject(error instanceof Undecodable ? error.error : error);
     }
-    return this.#loads.set(id, { number, waiters: 0, hasStarted: false, loaded, onAnswer }).get(
-      id,
-    )!;
+    const load = { number, waiters: 0, hasStarted: false, loaded, onAnswer };
+    this.#loads.set(id, load);
+    return load;
   }
 
   protected newRun(claim: Claim, { name }: Definition): RelayedRun {
