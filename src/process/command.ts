@@ -87,5 +87,5 @@ function scriptFor(entry: string): string {
       }; use the npm package`,
     );
   }
-  return `${mark} import(${JSON.stringify(entry)});`;
+  return `${mark} import(${JSON.stringify(entry)}).then(({ enter }) => enter());`;
 }

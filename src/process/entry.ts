@@ -6,4 +6,9 @@ import { ChildServer } from "./child_server.ts";
 /** The URL of this module. The npm package has its text here instead: see thread/entry_script.ts. */
 export const CHILD_ENTRY: string = import.meta.url;
 
-enterChild((inside) => new ChildServer(inside).hear);
+/** A module that the child preloads may have imported this one before it was known to be a child. */
+export function enter(): void {
+  enterChild((inside) => new ChildServer(inside).hear);
+}
+
+enter();

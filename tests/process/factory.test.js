@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import process from "node:process";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { MessageChannel } from "node:worker_threads";
 import { callable, callback, Executors } from "@threadpool/executor";
 import { ChildProcessFactory } from "@threadpool/executor/process";
@@ -59,7 +59,9 @@ processTest("text on the pool's own descriptor ends that child, with the reason"
 });
 
 processTest("the processes that a task starts do not inherit the channel", async (t) => {
-  assert.deepEqual(await t.start(1).submit(jobs.socketsOfGrandchild()), []);
+  const targets = await t.start(1).submit(jobs.descriptorsOfGrandchild());
+  assert(targets.some((target) => target.startsWith("/proc/")), "the listing was not read");
+  assert.deepEqual(targets.filter((target) => /^socket:|threadpool-/.test(target)), []);
 }, runtime === "deno" ? { skip: "Deno passes on every descriptor that it inherits" } : onlyLinux);
 
 processTest("transfer copies and detaches, both ways, at any size", async (t) => {
@@ -151,6 +153,12 @@ processTest("a task that ends in time does not time out while its caller is busy
   open(gate);
   pause(1600);
   assert.equal(await future, "in time");
+});
+
+processTest("a child that preloads the library still serves its pool", async (t) => {
+  const preload = fileURLToPath(import.meta.resolve("@threadpool/executor/process"));
+  const execArgv = [`--${runtime === "node" ? "import" : "preload"}=${preload}`];
+  assert.equal(await t.start(1, {}, { execArgv }).submit(jobs.echo(1)), 1);
 });
 
 test("a wrong option is refused by name", () => {

@@ -31,7 +31,7 @@ async function withTasksAhead(t, pool, act, kind = "step", allWait = false) {
 
 for (const kind of ["step", "asyncStep"]) {
   processTest(
-    `a ${kind} that was sent ahead can be cancelled, and the rest keep their order`,
+    `a call of ${kind} that was sent ahead can be cancelled, and the rest keep their order`,
     (t) => {
       const pool = t.start(1);
       return withTasksAhead(t, pool, async ({ gate, latch, behind }) => {
