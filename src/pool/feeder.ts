@@ -230,10 +230,16 @@ export class Feeder {
 
   /** Makes sure that a job does not start. False if it has. */
   takeBack(job: Job): boolean {
-    const { side, effects } = this.#parts;
-    if (side.isClaimedAhead(job)) effects.transition(() => this.pause());
+    const { side } = this.#parts;
+    if (side.isClaimedAhead(job)) this.recall();
     if (this.#unsent.length > 0) this.#unsent = this.#unsent.filter((other) => other !== job);
     return side.takeBack(job);
+  }
+
+  /** Takes back the jobs that threads have claimed ahead and have not started, if there are any. */
+  recall(): void {
+    const { side, effects } = this.#parts;
+    if (side.hasClaimsAhead) effects.transition(() => this.pause());
   }
 
   /**
@@ -265,7 +271,7 @@ export class Feeder {
    */
   takeBackFrom(thread: PoolThread): Job[] {
     const { side, ledger } = this.#parts;
-    if (thread.link.thread.ahead?.has()) this.pause();
+    if (thread.link.thread.ahead?.has()) this.recall();
     const jobs = side.takeBackFrom(thread.link).filter((job) => !thread.pinned.has(job));
     for (const job of jobs) if (placeOf(job) === QUEUED) ledger.assign(job);
     // They are older than what waits in the ring, and must keep their turn.

@@ -24,7 +24,7 @@ export class Interrupter {
     if (this.#timers.has(job)) return;
     const { side, effects, feeder, settings: { clock, thread } } = this.#parts;
     // Its child may come to be killed, and must not have gone on to a task that it was sent ahead.
-    if (side.hasClaimsAhead) effects.transition(() => feeder.pause());
+    feeder.recall();
     side.interrupt(job);
     this.#onInterrupt(job);
     const enforce = (): void => effects.transition(() => this.#enforce(job));

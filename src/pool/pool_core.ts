@@ -342,9 +342,8 @@ export class PoolCore implements JobOwner, ReceiverEvents<Job>, FeederEvents, Ro
     const thread = this.roster.threadOf(link);
     const error = value instanceof Undecodable ? value.error : value;
     if (kind === SET_UP) this.roster.markReady(thread);
-    else if (kind === STALLED) {
-      this.effects.add(() => this.effects.transition(() => this.feeder.pause()));
-    } else if (kind === FATAL) thread.fatal = { error };
+    else if (kind === STALLED) this.effects.add(() => this.feeder.recall());
+    else if (kind === FATAL) thread.fatal = { error };
     else this.reportLater(error, undefined, link.name);
   }
 

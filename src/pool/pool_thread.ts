@@ -30,11 +30,7 @@ export class PoolThread {
   readonly #concurrency: number;
   readonly #quota: number;
 
-  constructor(
-    link: ThreadLink<Job>,
-    settings: ThreadSettings,
-    now: number,
-  ) {
+  constructor(link: ThreadLink<Job>, settings: ThreadSettings, now: number) {
     const { concurrency, quota, memoryLimit } = settings;
     this.link = link;
     this.idleSince = now;

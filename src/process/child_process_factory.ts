@@ -3,14 +3,12 @@ import { fileURLToPath } from "node:url";
 import { watchEmbedded } from "../base/embedded_modules.ts";
 import { checkOptional, checkOptionNames, wrongType } from "../base/validate.ts";
 import { encode } from "../codec/encode.ts";
-import { Region } from "../codec/region.ts";
 import { NATIVE_CALL_STOP_TIME } from "../thread/backend.ts";
 import { descend, modulesLoading } from "../thread/nesting.ts";
 import { checkVersion } from "../thread/runtime.ts";
 import type { Thread, ThreadFactory, ThreadRequest } from "../thread/thread.ts";
 import { type ThreadFactoryOptions, threadName } from "../thread/thread_options.ts";
 import type { ThreadStart } from "../transport/messages.ts";
-import { bufferOf } from "../transport/outbox.ts";
 import { Child, type ChildEvents } from "./child.ts";
 import type { ChildStart } from "./child_start.ts";
 import { checkRuntime, commandFor } from "./command.ts";
@@ -106,7 +104,7 @@ export class ChildProcessFactory implements ThreadFactory {
       cwd: cwd === command.cwd ? undefined : cwd,
     };
     // Before there is a child, since this may be refused.
-    const bytes = bufferOf(encode(start, "a child's setup", "", undefined, "process"));
+    const packet = Encoded.copyOf(encode(start, "a child's setup", "", undefined, "process"));
     const turnstile = mayLookAhead(data) ? Turnstile.open() : undefined;
     const events: ChildEvents = {
       hear: (frame) => relay.hear(frame),
@@ -131,7 +129,7 @@ export class ChildProcessFactory implements ThreadFactory {
     const stopSending = watchEmbedded((module) => {
       child.send(MODULE, {}, encode(module, "a module", "", undefined, "process"));
     });
-    child.send(START, {}, new Encoded(new Region(bytes), 0, bytes.byteLength));
+    child.send(START, {}, packet);
     return {
       ...relay.channel,
       name,

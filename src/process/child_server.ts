@@ -17,6 +17,7 @@ import type { ChildStart } from "./child_start.ts";
 import {
   AHEAD,
   ATTACHED,
+  Encoded,
   FAILED,
   type Frame,
   LEAVE,
@@ -58,7 +59,7 @@ export class ChildServer {
     const { kind, id, number, body } = frame;
     if (kind === RUN) {
       const mustWait = (frame.flags & AHEAD) !== 0 && this.#runs.size > 0;
-      if (mustWait) this.#waiting.push({ ...frame, body: body.kept() });
+      if (mustWait) this.#waiting.push({ ...frame, body: Encoded.copyOf(body) });
       else this.#run(frame);
     } else if (kind === START) this.#start(body.decode() as ChildStart);
     else if (kind === MODULE) this.#modules.push(body.decode() as EmbeddedModule);

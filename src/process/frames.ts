@@ -3,6 +3,7 @@
 import { type CallbackAt, decode } from "../codec/decode.ts";
 import type { Packet } from "../codec/encode.ts";
 import { copyBytes, Region } from "../codec/region.ts";
+import { bufferOf } from "../transport/outbox.ts";
 
 // The child's descriptors. Each goes one way, so that it can block as it writes and not as it reads.
 export const TO_CHILD_FD = 3;
@@ -93,8 +94,9 @@ export class FrameWriter {
 
   /** Writes the frames that have been added. */
   flush(): void {
-    const [start, end] = [this.#written, this.#written = this.#used];
-    if (end > start) this.#sink.write(this.#region.text.subarray(start, end));
+    const start = this.#written;
+    this.#written = this.#used;
+    if (this.#used > start) this.#sink.write(this.#region.text.subarray(start, this.#used));
     if (this.#region.bytes.length > KEPT_BYTES) this.#renew(FIRST_BYTES);
   }
 
@@ -145,10 +147,9 @@ export class Encoded implements Packet {
     copyBytes(this.region, this.offset, region, offset, this.size);
   }
 
-  /** The same bytes, in memory of their own. */
-  kept(): Encoded {
-    const { region, offset, size } = this;
-    return new Encoded(new Region(region.buffer.slice(offset, offset + size)), 0, size);
+  /** A packet's bytes, in memory of their own. */
+  static copyOf(packet: Packet): Encoded {
+    return new Encoded(new Region(bufferOf(packet)), 0, packet.size);
   }
 
   decode(attached?: unknown[], callbackAt?: CallbackAt): unknown {

@@ -110,9 +110,8 @@ export class Lookahead implements ClaimsAhead {
   };
 
   has(slot?: number): boolean {
-    return this.#sent.toArray().some(({ claim }) =>
-      slot === undefined || claim.slot.number === slot
-    );
+    if (slot === undefined) return this.#sent.size > 0;
+    return this.#sent.toArray().some(({ claim }) => claim.slot.number === slot);
   }
 
   recall(): number[] {

@@ -18,7 +18,7 @@ const HOPS = 4;
 
 const settled = Promise.resolve();
 
-export interface Loaded<Fn> {
+interface Loaded<Fn> {
   readonly id: number;
   readonly definition: Definition;
   readonly fn: Fn;

@@ -20,7 +20,7 @@ const SUPPORTED = [
 const TOO_OLD_FOR_PROCESSES = ["2.5.0", "2.7.6"];
 
 const REFUSED = [
-  ["node", "24"],
+  ["node", "24.24.1"],
   ["deno", "2.4.4"],
   ["bun", "1.3.14"],
 ];
@@ -62,7 +62,7 @@ for (const [name, version] of SUPPORTED) {
 
 for (const [name, version] of REFUSED) {
   test(`${name} ${version} is refused by name`, () => {
-    const message = new RegExp(`${name} ${version}[.\\d]* is not supported; use ${name} \\d`, "i");
+    const message = new RegExp(`${name} ${version} is not supported; use ${name} \\d`, "i");
     const binary = installRuntime(name, version);
     return assertFails(message, app, binary, ...runtimes[name].run, "main.js");
   });

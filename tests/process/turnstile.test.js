@@ -4,8 +4,6 @@ import { Turnstile } from "../../src/process/turnstile.ts";
 import { test } from "../support/test.js";
 
 const PAUSED = Symbol();
-/** A child that finds no verdict reads again. More than this adds no ordering. */
-const MOST_STEPS = 14;
 
 /** Runs an actor again from its start, through the steps in its `log` and one more. */
 function step(act, log, file) {
@@ -33,8 +31,9 @@ function step(act, log, file) {
 function* outcomes(actors, file) {
   if (actors.every(({ result }) => result !== undefined)) yield actors.map(({ result }) => result);
   for (const [index, { act, log, result }] of actors.entries()) {
-    if (result !== undefined || log.length >= MOST_STEPS) continue;
+    if (result !== undefined) continue;
     const after = step(act, log, file);
+    // A child that finds no verdict reads again, which adds no ordering.
     const isSpin = log.length > 0 && after.log.slice(-2).every((bytes) => !bytes.some(Boolean));
     if (!isSpin) yield* outcomes(actors.with(index, { act, ...after }), after.file);
   }
